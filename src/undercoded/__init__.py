@@ -1,0 +1,28 @@
+"""Find the patients whom diagnosis codes miss, and map patients despite missing values."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from undercoded.errors import UndercodedError
+
+if TYPE_CHECKING:
+    from undercoded.relabel.mixture import PUMixture as PUMixture
+
+# Public names are imported on first use, so that `undercoded --help` answers at once.
+_HOMES = {
+    "PUMixture": "relabel.mixture",
+}
+
+__all__ = ["UndercodedError", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,11 @@
+"""The commands, one line each. Their modules import the heavy libraries only when they run."""
+
+from cyclopts import App, Parameter
+
+app = App(
+    name="undercoded",
+    help="Find the patients whom diagnosis codes miss, and map patients despite missing values.",
+    default_parameter=Parameter(consume_multiple=True, negative=()),
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)

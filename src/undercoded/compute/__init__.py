@@ -1,0 +1,1 @@
+"""Compiled kernels, vector arithmetic, seeds, progress and the parallel map."""

@@ -1,0 +1,1 @@
+"""The Bayesian positive-unlabelled mixture, and what follows from its posterior."""

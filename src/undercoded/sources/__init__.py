@@ -1,0 +1,1 @@
+"""From an OMOP, MEDS or MIMIC-IV extract to one row a person."""

@@ -1,0 +1,1 @@
+"""A user's file or frame as typed columns, and the files that we write."""

@@ -1,0 +1,67 @@
+"""The model file: a zip of one JSON manifest and plain NumPy arrays, with no pickle."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from undercoded.compute.arrays import Array
+from undercoded.errors import UndercodedError
+from undercoded.table.atomic import replacing
+
+FORMAT_VERSION = 1
+_MANIFEST = "manifest.json"
+
+
+class Stored(NamedTuple):
+    """A model as it is kept: its `kind` names the estimator, and `fields` is JSON."""
+
+    kind: str
+    fields: dict[str, Any]
+    arrays: Mapping[str, Array]
+
+
+def write_model(path: str | Path, model: Stored) -> None:
+    """Write `model` to `path`, atomically. The same model gives the same bytes."""
+    manifest = {"format_version": FORMAT_VERSION, "kind": model.kind, "fields": model.fields}
+    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(manifest, indent=1))
+        for name, array in model.arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
+
+
+def read_model(path: str | Path) -> Stored:
+    """Read what `write_model` wrote. The zip's checksums catch damage."""
+    if not Path(path).is_file():
+        raise UndercodedError(f"There is no model file {path}.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            manifest = json.loads(archive.read(_MANIFEST))
+            arrays = {
+                name.removesuffix(".npy"): np.load(archive.open(name), allow_pickle=False)
+                for name in archive.namelist()
+                if name != _MANIFEST
+            }
+        is_newer = manifest["format_version"] > FORMAT_VERSION
+        model = Stored(manifest["kind"], manifest["fields"], arrays)
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        LookupError,
+        ValueError,
+        TypeError,
+        OSError,
+        EOFError,
+        RuntimeError,
+    ) as error:
+        raise UndercodedError(
+            f"{path} is damaged or is not an undercoded model; restore it or fit the model again."
+        ) from error
+    if is_newer:
+        raise UndercodedError(f"{path} was written by a newer undercoded; upgrade to read it.")
+    return model
