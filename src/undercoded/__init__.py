@@ -7,10 +7,12 @@ from undercoded.errors import UndercodedError
 
 if TYPE_CHECKING:
     from undercoded.relabel.mixture import PUMixture as PUMixture
+    from undercoded.workflows.models import load as load
 
 # Public names are imported on first use, so that `undercoded --help` answers at once.
 _HOMES = {
     "PUMixture": "relabel.mixture",
+    "load": "workflows.models",
 }
 
 __all__ = ["UndercodedError", *_HOMES]

@@ -1,0 +1,32 @@
+"""Open a saved model of any kind."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from undercoded.errors import UndercodedError
+from undercoded.table.container import read_model
+
+_KINDS = {"PUMixture", "MuralForest", "ValueDistance", "PatientMap"}
+
+
+def load(path: str | Path) -> Any:
+    """Read a model that `save` or a command wrote.
+
+    Parameters
+    ----------
+    path : str or Path
+        A model file. It holds JSON and plain arrays, so opening one runs no code.
+
+    Returns
+    -------
+    PUMixture, MuralForest, ValueDistance or PatientMap
+        The fitted estimator.
+    """
+    stored = read_model(path)
+    if stored.kind not in _KINDS:
+        raise UndercodedError(f"{path} holds a model of an unknown kind, {stored.kind!r}.")
+    try:
+        return getattr(import_module("undercoded"), stored.kind).from_stored(stored)
+    except (LookupError, TypeError) as error:
+        raise UndercodedError(f"{path} is damaged; restore it or fit the model again.") from error
