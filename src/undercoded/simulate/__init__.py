@@ -1,1 +1,7 @@
 """Simulated cohorts whose truth is known."""
+
+from undercoded.simulate.cohort import Simulated
+from undercoded.simulate.demo import demo_cohort
+from undercoded.simulate.paper import label_switching, paper_case
+
+__all__ = ["Simulated", "demo_cohort", "label_switching", "paper_case"]

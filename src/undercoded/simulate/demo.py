@@ -1,0 +1,63 @@
+"""A made-up cohort of people with diabetes, shaped like the paper's retinopathy study."""
+
+import numpy as np
+import polars as pl
+
+from undercoded.compute.arrays import Floats
+from undercoded.simulate.cohort import Simulated, draw_status
+
+_HIDDEN_SHARE = 0.23  # The paper's estimate.
+
+
+def demo_cohort(n_labelled: int = 1207, n_unlabelled: int = 39767, seed: int = 0) -> Simulated:
+    """Draw people with diabetes, a quarter of whom have retinopathy and few of whom are coded.
+
+    The labs are skewed, correlated and rounded as a laboratory reports them. Cases run from mild
+    to unmistakable, and are coded at random. Coded patients have fewer gaps, as in real records.
+
+    Parameters
+    ----------
+    n_labelled, n_unlabelled : int
+        How many patients carry the code, and how many do not.
+    seed : int
+        The same seed gives the same cohort.
+
+    Returns
+    -------
+    Simulated
+        `X` has the columns hba1c (%), hemoglobin (g/dL), bun (mg/dL), albumin_ratio (urine
+        albumin to creatinine, mg/g) and sex.
+
+    Examples
+    --------
+    >>> cohort = demo_cohort()
+    >>> cohort.X.shape, round(cohort.prevalence, 2)
+    ((40974, 5), 0.25)
+    """
+    rng = np.random.default_rng(seed)
+    labelled, truth = draw_status(n_labelled, n_unlabelled, _HIDDEN_SHARE, rng)
+    n = truth.size
+    female = rng.random(n) < np.where(truth, 0.47, 0.53)
+    damage = truth * rng.gamma(7, 1 / 7, n)
+    kidney = rng.standard_normal(n)  # Kidney function moves three of the labs together.
+    noise = rng.standard_t(12, (4, n))
+    labs = {
+        "hba1c": 4.4 + np.exp(0.85 + 0.42 * damage + 0.34 * noise[0]),
+        "hemoglobin": 14.4 - 1.3 * female - 1.6 * damage - 0.35 * kidney + 1.1 * noise[1],
+        "bun": np.exp(2.68 + 0.45 * damage + 0.12 * kidney + 0.28 * noise[2]),
+        "albumin_ratio": np.exp(2.4 + 1.5 * damage + 0.35 * kidney + 0.85 * noise[3]),
+    }
+    untested = {"hba1c": 0.05, "hemoglobin": 0.08, "bun": 0.04, "albumin_ratio": 0.3}
+    X = pl.DataFrame(
+        [
+            _reported(name, values, untested[name] * np.where(labelled, 0.5, 1), rng)
+            for name, values in labs.items()
+        ]
+    )
+    sex = pl.Series("sex", np.where(female, "female", "male"))
+    return Simulated(X.with_columns(sex), labelled, truth)
+
+
+def _reported(name: str, values: Floats, untested: Floats, rng: np.random.Generator) -> pl.Series:
+    gap = rng.random(values.size) < untested
+    return pl.Series(name, np.where(gap, np.nan, values.round(1)), nan_to_null=True)
