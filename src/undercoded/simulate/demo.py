@@ -40,12 +40,12 @@ def demo_cohort(n_labelled: int = 1207, n_unlabelled: int = 39767, seed: int = 0
     female = rng.random(n) < np.where(truth, 0.47, 0.53)
     damage = truth * rng.gamma(7, 1 / 7, n)
     kidney = rng.standard_normal(n)  # Kidney function moves three of the labs together.
-    noise = rng.standard_t(12, (4, n))
+    noise = rng.standard_normal((4, n))
     labs = {
-        "hba1c": 4.4 + np.exp(0.85 + 0.42 * damage + 0.34 * noise[0]),
-        "hemoglobin": 14.4 - 1.3 * female - 1.6 * damage - 0.35 * kidney + 1.1 * noise[1],
-        "bun": np.exp(2.68 + 0.45 * damage + 0.12 * kidney + 0.28 * noise[2]),
-        "albumin_ratio": np.exp(2.4 + 1.5 * damage + 0.35 * kidney + 0.85 * noise[3]),
+        "hba1c": 4.4 + np.exp(0.85 + 0.4 * damage + 0.35 * noise[0]),
+        "hemoglobin": 14.4 - 1.3 * female - 1.6 * damage - 0.35 * kidney + 1.2 * noise[1],
+        "bun": np.exp(2.68 + 0.45 * damage + 0.12 * kidney + 0.3 * noise[2]),
+        "albumin_ratio": np.exp(2.4 + 1.5 * damage + 0.35 * kidney + 0.9 * noise[3]),
     }
     untested = {"hba1c": 0.05, "hemoglobin": 0.08, "bun": 0.04, "albumin_ratio": 0.3}
     X = pl.DataFrame(
