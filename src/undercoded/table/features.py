@@ -1,14 +1,25 @@
 """An array or a frame as one matrix of numbers and category codes: what every estimator fits."""
 
+import warnings
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from sklearn.utils import check_array
 
 from undercoded.compute.arrays import Floats
 from undercoded.errors import UndercodedError
+from undercoded.table.categories import as_text, match_levels
+from undercoded.table.columns import as_number, type_column
+from undercoded.table.frames import as_frame, default_names, has_names
+from undercoded.table.limits import check_levels, check_width
+from undercoded.table.names import find_column
+from undercoded.table.numbers import decimal_mark
+
+__all__ = ["Column", "Features", "as_frame", "encode", "encode_like"]
+
+_MANY_VALUES = 20
 
 
 class Column(NamedTuple):
@@ -33,59 +44,109 @@ def encode(X: Any, categorical: Sequence[str | int] | None = None) -> Features:
     """Type the columns of a NumPy array, a pandas frame or a polars frame.
 
     Text, boolean and categorical columns are categories, as are those that `categorical` gives
-    by name or position. An array's columns are named x0, x1 and so on.
+    by name or position. The exception is a lab that is text only because of a few cells such
+    as ``<0.1``. Dates and durations count days. An array's columns are named x0, x1 and so on.
+
+    Examples
+    --------
+    >>> columns, values = encode(pl.DataFrame({"bun": [14, None], "sex": ["M", "F"]}))
+    >>> columns
+    (Column(name='bun', levels=None), Column(name='sex', levels=('F', 'M')))
+    >>> values.tolist()
+    [[14.0, 1.0], [nan, 0.0]]
     """
     frame = as_frame(X)
-    named = {frame.columns[key] if isinstance(key, int) else key for key in categorical or ()}
-    if unknown := named - set(frame.columns):
-        raise UndercodedError(f"There is no column {min(unknown)!r} to treat as a category.")
-    columns = tuple(
-        Column(series.name)
-        if series.dtype.is_numeric() and series.name not in named
-        else Column(series.name, tuple(_as_text(series).drop_nulls().unique().sort()))
-        for series in frame
-    )
-    return encode_like(frame, columns)
+    check_width(frame.width)
+    if frame.is_empty():
+        raise UndercodedError(f"X has {frame.height} rows and {frame.width} columns; it is empty.")
+    keys = [categorical] if isinstance(categorical, str) else categorical
+    named = {_name(key, frame.columns) for key in (() if keys is None else keys)}
+    columns = tuple(_describe(series, series.name in named) for series in frame)
+    return _encoded(frame, columns)
 
 
 def encode_like(X: Any, columns: tuple[Column, ...]) -> Features:
-    """Code new rows as `columns` were coded. A level that is new counts as missing."""
+    """Code new rows as `columns` were coded. A level that is new counts as missing.
+
+    A frame's columns are found by name, in any order and among others; an array's by position.
+    """
     frame = as_frame(X)
     names = [column.name for column in columns]
-    if set(names) <= set(frame.columns):
-        frame = frame.select(pl.nth([frame.columns.index(name) for name in names]))
+    is_by_name = has_names(X)
+    if is_by_name and names == default_names(len(names)) and not set(names) & set(frame.columns):
+        is_by_name = False
+        message = "The model was fitted without column names, so columns are taken in order."
+        warnings.warn(message, UserWarning, stacklevel=3)
+    if is_by_name:
+        frame = pl.DataFrame(
+            [frame[find_column(name, frame.columns)].alias(name) for name in names]
+        )
+    elif frame.width != len(names):
+        raise UndercodedError(  # scikit-learn's checks ask for these words.
+            f"X has {frame.width} features, but undercoded is expecting {len(names)} features "
+            "as input."
+        )
+    return _encoded(frame, columns)
+
+
+def _name(key: str | int, names: list[str]) -> str:
+    if not isinstance(key, Integral):
+        return find_column(str(key), names)
+    if not -len(names) <= int(key) < len(names):
+        raise UndercodedError(f"There is no column {key} among {len(names)} to be a category.")
+    return names[int(key)]
+
+
+def _describe(series: pl.Series, is_category: bool) -> Column:
+    dtype = series.dtype
+    if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
+        raise UndercodedError(f"Column {series.name!r} holds lists or objects; leave it out.")
+    if not is_category and (dtype.is_numeric() or dtype.is_temporal() or dtype == pl.Null):
+        return Column(series.name)
+    distinct = series.unique()
+    if not is_category and dtype == pl.String and len(distinct) > _MANY_VALUES:
+        typed = type_column(series, lambda: decimal_mark(series.to_frame(), None))
+        if typed.kind == "number" and typed.bounds + typed.words + typed.reformatted:
+            return Column(series.name)
+    check_levels(series.name, len(distinct))
+    return Column(series.name, tuple(as_text(distinct).drop_nulls().unique().sort()))
+
+
+def _encoded(frame: pl.DataFrame, columns: tuple[Column, ...]) -> Features:
     values = np.empty((frame.height, len(columns)), order="F")
     for j, (column, series) in enumerate(zip(columns, frame, strict=True)):
-        values[:, j] = _codes(series, column).to_numpy()
+        series = series.alias(column.name)
+        coded = _numbers(series) if column.levels is None else _codes(series, column.levels)
+        values[:, j] = coded.to_numpy()
     return Features(columns, values)
 
 
-def as_frame(X: Any) -> pl.DataFrame:
-    """`X` as a polars frame."""
-    if isinstance(X, pl.DataFrame):
-        return X
-    if hasattr(X, "iloc"):
-        return pl.DataFrame([_from_pandas(str(name), series) for name, series in X.items()])
-    array = check_array(X, dtype=np.float64, ensure_all_finite="allow-nan")
-    return pl.DataFrame({f"x{j}": column for j, column in enumerate(array.T)})
+def _codes(series: pl.Series, levels: tuple[str, ...]) -> pl.Series:
+    text, enum = as_text(series), pl.Enum(levels)
+    codes = text.cast(enum, strict=False)
+    if codes.null_count() > text.null_count():
+        codes = match_levels(text, levels).cast(enum)
+    return codes.to_physical().cast(pl.Float64)
 
 
-def _from_pandas(name: str, series: Any) -> pl.Series:
-    if series.dtype.kind in "iuf":
-        return pl.Series(name, series.to_numpy(dtype=np.float64, na_value=np.nan))
-    return pl.Series(name, series.to_numpy(dtype=object, na_value=None).tolist(), strict=False)
-
-
-def _as_text(series: pl.Series) -> pl.Series:
+def _numbers(series: pl.Series) -> pl.Series:
+    if series.dtype in (pl.Date, pl.Datetime):
+        return series.dt.epoch("s") / 86_400
     if series.dtype.is_float():
-        return series.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return series.cast(pl.String)
-
-
-def _codes(series: pl.Series, column: Column) -> pl.Series:
-    if column.levels is not None:
-        return _as_text(series).cast(pl.Enum(column.levels), strict=False).to_physical()
-    numbers = series.cast(pl.Float64, strict=False)
-    if numbers.null_count() > series.null_count() or numbers.is_infinite().any():
-        raise UndercodedError(f"Column {column.name!r} must hold finite numbers or gaps.")
-    return numbers
+        if series.is_infinite().any():
+            row = series.is_infinite().arg_true()[0] + 1
+            raise UndercodedError(
+                f"Column {series.name!r} holds infinity in row {row:,}; make it a number or a gap."
+            )
+        return series
+    typed = as_number(series, lambda: decimal_mark(as_text(series).to_frame(), None))
+    if typed.words and not typed.values.count():
+        raise UndercodedError(f"Column {series.name!r} holds text where the model needs numbers.")
+    if typed.bounds or typed.words:
+        warnings.warn(
+            f"Column {series.name!r} was read as numbers: {typed.bounds:,} values such as '<0.1' "
+            f"as their bound, and {typed.words:,} words as missing.",
+            UserWarning,
+            stacklevel=2,
+        )
+    return typed.values

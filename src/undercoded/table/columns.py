@@ -1,0 +1,217 @@
+"""Decide what a column is, and read it as that."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import polars as pl
+
+from undercoded.errors import UndercodedError
+from undercoded.table.categories import as_text, is_blank, match_levels, merge_spellings
+from undercoded.table.names import names_a_code, names_a_date, names_an_id
+from undercoded.table.numbers import FileMark, Numbers, read_numbers
+
+Kind = Literal["number", "category", "id", "date", "text", "other", "unread"]
+
+_SAMPLE = 1000
+_FEW_VALUES = 5
+_MANY_LEVELS = 50
+_MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = (
+    r"^\s*(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2}|\d\d?:\d\d(?::\d\d)?"
+    rf"|\d\d?[-\s]?{_MONTH}[-\s,]*\d{{2,4}}|{_MONTH}\.? \d\d?,? \d{{4}})(?:[\sT:].*)?$"
+)
+_DIAGNOSIS = r"^\s*[A-Za-z]\d\d[\dA-Za-z]{0,5}(?:\.[\dA-Za-z]{1,4})?\s*$"
+_LEADING_ZERO = r"^\s*0\d+\s*$"
+
+
+class Typed(NamedTuple):
+    """A column as Float64 (a number) or text (anything else), and counts of the cells changed."""
+
+    values: pl.Series
+    kind: Kind
+    levels: int | None = None
+    bounds: int = 0
+    words: int = 0
+    reformatted: int = 0
+    respelled: int = 0
+    unseen: int = 0
+
+
+def type_column(
+    series: pl.Series, file_mark: FileMark, plain: pl.Series | None = None, lossless: bool = False
+) -> Typed:
+    """Read a column as what it looks like.
+
+    With `lossless`, words among a few numbers make categories instead of gaps: a stray "yes"
+    in a column of 0 and 1 must reach whoever reads it as labels.
+    """
+    dtype = series.dtype
+    if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
+        return Typed(pl.Series(series.name, dtype=pl.String).clear(len(series)), "other")
+    if dtype.is_numeric() or dtype == pl.Duration:
+        return _number_or_not(series, as_number(series, file_mark))
+    if dtype.is_temporal():
+        return Typed(as_text(series), "date")
+    if dtype != pl.String:
+        return as_category(series)
+
+    sample = _sample(series)
+    if len(sample) and sample.str.contains(_DATE).sum() >= 0.8 * len(sample):
+        return Typed(series, "date")
+    numbers = read_numbers(series, file_mark, plain)
+    if _are_measurements(numbers, lossless) and not sample.str.contains(_LEADING_ZERO).any():
+        return _number_or_not(series, _measured(numbers))
+    return _category_or_not(as_category(series), sample)
+
+
+def as_number(series: pl.Series, file_mark: FileMark) -> Typed:
+    """Read a column as numbers, whatever it looks like."""
+    if series.dtype == pl.Duration:
+        series = series.dt.total_milliseconds() / 86_400_000
+    elif series.dtype == pl.Float32:
+        series = series.cast(pl.String).cast(pl.Float64)  # Plain widening turns 5.7 into 5.6999998.
+    elif not (series.dtype.is_numeric() or series.dtype == pl.Boolean):
+        return _measured(read_numbers(as_text(series), file_mark))
+    values = series.cast(pl.Float64)
+    if values.is_finite().all():
+        return Typed(values, "number")
+    infinite = int(values.is_infinite().sum())
+    return Typed(values.set(~values.is_finite().fill_null(True), None), "number", words=infinite)
+
+
+def as_category(series: pl.Series, levels: Sequence[str] | None = None) -> Typed:
+    """Read a column as categories: its own, or the `levels` of a fitted model."""
+    text = as_text(series)
+    if levels is None:
+        merged, count, respelled = merge_spellings(text)
+        return Typed(merged, "category", count, respelled=respelled)
+    matched = match_levels(text, levels)
+    unseen = int((~is_blank(text.filter(matched.is_null()))).sum())
+    respelled = int(matched.ne(text.str.strip_chars()).sum())
+    return Typed(matched, "category", len(levels), respelled=respelled, unseen=unseen)
+
+
+def without_sentinels(series: pl.Series, sentinels: Sequence[str | float]) -> pl.Series:
+    """Make gaps of the cells that equal a sentinel, as text or as a number."""
+    spelled = pl.Series([str(sentinel).strip().lower() for sentinel in sentinels], dtype=pl.String)
+    if spelled.is_empty() or series.dtype.is_nested():
+        return series
+    text = as_text(series).str.strip_chars().str.to_lowercase()
+    numbers = text.str.replace(r",(\d\d?)$", ".$1").cast(pl.Float64, strict=False)
+    is_sentinel = text.is_in(spelled.implode()) | numbers.is_in(
+        spelled.cast(pl.Float64, strict=False).implode()
+    )
+    return (
+        series.to_frame()
+        .select(pl.when(~is_sentinel.fill_null(False)).then(pl.first()))
+        .to_series()
+    )
+
+
+def likely_sentinel(values: pl.Series) -> int | None:
+    """-1, -9, -99 or the like, if it is frequent and is the only negative value of `values`."""
+    lowest = values.min()
+    if not isinstance(lowest, float) or lowest not in {-1, -9, -99, -999, -9999}:
+        return None
+    negative = values.filter(values < 0)
+    is_frequent = len(negative) >= max(3, 0.01 * values.count())
+    # A column of only -1 and one other value is a contrast, and reads the same either way.
+    return (
+        int(lowest)
+        if is_frequent and negative.max() == lowest and values.drop_nulls().n_unique() > 2
+        else None
+    )
+
+
+def _sample(text: pl.Series) -> pl.Series:
+    filled = text.drop_nulls()
+    spread = filled.gather_every(max(1, len(filled) // _SAMPLE))
+    return spread.filter(~is_blank(spread))
+
+
+def _measured(numbers: Numbers) -> Typed:
+    if numbers.doubt:
+        raise numbers.doubt
+    words = int(numbers.others["count"].sum())
+    return Typed(numbers.values, "number", None, numbers.bounds, words, numbers.reformatted)
+
+
+def _are_measurements(numbers: Numbers, lossless: bool) -> bool:
+    """Whether to read as numbers, which makes gaps of the other cells."""
+    values, others = numbers.values, numbers.others
+    count = values.count()
+    if count == numbers.bounds:  # No number at all, or only bands such as ">7" and ">8".
+        return False
+    if others.is_empty():
+        return True
+
+    def share(pattern: str) -> float:
+        matching = others.filter(pl.col("cell").str.contains(pattern))["count"].sum()
+        return float(matching) / (count + float(others["count"].sum()))
+
+    if share(_DIAGNOSIS) >= 0.002:
+        return False
+    distinct = values.drop_nulls().n_unique()
+    if distinct <= _FEW_VALUES and (lossless or count >= 3 * distinct):
+        return not lossless and share(r"\d") == 0 and share("") <= 0.1  # Else grades: 0, trace, 1+.
+    return share(r"\d") <= 0.2 and (share("") <= 0.5 or distinct > 2 * others.height)
+
+
+def _number_or_not(series: pl.Series, typed: Typed) -> Typed:
+    """Numbers can be ids, dates or codes: the name or the pattern tells."""
+    name, values = series.name, typed.values.drop_nulls()
+    if values.is_empty():
+        return typed
+    lowest = values.head(_SAMPLE).to_numpy().min()
+    if names_a_code(name) and lowest >= 0 and values.n_unique() > 2:
+        return as_category(series)
+    if names_a_date(name) and lowest > 10_000:  # 20240131, or a spreadsheet's count of days.
+        return Typed(as_text(series), "date")
+    if not _are_whole(values.head(_SAMPLE)) or not _are_whole(values):
+        return typed
+    if names_an_id(name):
+        category = as_category(series) if values.n_unique() <= _MANY_LEVELS else None
+        if category and 2 * (category.levels or 0) <= len(values):
+            return category
+        return Typed(as_text(series), "id")
+    return Typed(as_text(series), "id") if _are_serial(values, len(series)) else typed
+
+
+def _are_whole(values: pl.Series) -> bool:
+    return bool(values.eq(values.floor()).all())
+
+
+def _are_serial(values: pl.Series, rows: int) -> bool:
+    """Whether whole numbers, all different, are too dense or too long to be measurements."""
+    head = values.head(_SAMPLE)
+    if len(values) < max(rows, 30) or head.n_unique() < len(head) or values.n_unique() < rows:
+        return False
+    low, high = values.to_numpy().min(), values.to_numpy().max()
+    return bool(low >= 1e7 or high - low < rows**2 / 20 or values.name.lower().endswith("id"))
+
+
+def _category_or_not(typed: Typed, sample: pl.Series) -> Typed:
+    """Text that seldom repeats is an id or prose."""
+    levels, count = typed.levels or 0, typed.values.count()
+    is_prose = len(sample) > 0 and sample.str.count_matches(r"\S+").sum() >= 5 * len(sample)
+    is_unique = levels == count and count >= 10
+    seldom_repeats = levels > _MANY_LEVELS and (2 * levels > count or is_prose)
+    if names_an_id(typed.values.name) and (levels > _MANY_LEVELS or 2 * levels > count):
+        return typed._replace(kind="id")
+    if is_unique or (seldom_repeats and not names_a_code(typed.values.name)):
+        return typed._replace(kind="text" if sample.str.contains(r"\S\s+\S").any() else "id")
+    return typed
+
+
+def refuse_as_feature(typed: Typed) -> UndercodedError:
+    """Why a column that the user asked for cannot be a feature."""
+    name = typed.values.name
+    if typed.kind == "date":
+        return UndercodedError(
+            f"Column {name!r} holds dates; give an age or a count of days instead."
+        )
+    if typed.kind == "other":
+        return UndercodedError(f"Column {name!r} holds lists or objects; leave it out.")
+    return UndercodedError(
+        f"Column {name!r} looks like an id or free text; leave it out, or name it in --categorical."
+    )

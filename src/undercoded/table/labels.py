@@ -1,0 +1,63 @@
+"""Which patients carry the code."""
+
+import polars as pl
+
+from undercoded.compute.arrays import Bools
+from undercoded.errors import UndercodedError
+from undercoded.table.categories import as_text, is_blank
+from undercoded.table.names import fold, listed
+
+_YES = {"1", "yes", "y", "true", "t"}
+_NO = {"0", "no", "n", "false", "f"}
+
+
+def parse_labels(series: pl.Series, positive: str | float | None = None) -> tuple[Bools, int]:
+    """Read a column of labels.
+
+    Parameters
+    ----------
+    series : polars.Series of shape (n,)
+        1 and 0, yes and no, or true and false, in any case. A blank is unlabelled.
+    positive : str or number, optional
+        The value that means labelled; every other value is then unlabelled. Any other spelling
+        needs it, since surveys write 1 for yes and 2 for no.
+
+    Returns
+    -------
+    labelled : ndarray of bool, shape (n,)
+    blanks : int
+
+    Examples
+    --------
+    >>> parse_labels(pl.Series(["Yes", "no", None, "Y"]))
+    (array([ True, False, False,  True]), 1)
+    """
+    text = as_text(series)
+    cells = text.drop_nulls().unique().sort()
+    keys = {cell: _key(cell) for cell in cells.filter(~is_blank(cells))}
+    found = set(keys.values())
+    values = listed(list({key: cell.strip() for cell, key in keys.items()}.values()))
+    is_yes_or_no = found <= _YES | _NO
+    if positive is None:
+        if not is_yes_or_no:
+            raise UndercodedError(
+                f"Column {series.name!r} holds {values}; say which value marks the coded "
+                "patients with --positive."
+            )
+        wanted = _YES
+    else:
+        key = _key(str(positive))
+        wanted = next((side for side in (_YES, _NO) if is_yes_or_no and key in side), {key})
+        if not wanted & found:
+            raise UndercodedError(
+                f"Column {series.name!r} never holds {str(positive)!r}, only "
+                f"{values or 'blanks'}; give one of its values to --positive."
+            )
+    labelled = text.is_in([cell for cell, key in keys.items() if key in wanted]).fill_null(False)
+    return labelled.to_numpy(), len(text) - int(text.is_in(list(keys)).sum())
+
+
+def _key(cell: str) -> str:
+    key = fold(cell)
+    whole, mark, zeros = key.replace(",", ".").partition(".")
+    return whole if mark and len(whole.lstrip("-")) in (1, 2) and not zeros.strip("0") else key

@@ -1,0 +1,78 @@
+"""Column names: finding the one that a user means, and what a name says about its column."""
+
+import re
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+from undercoded.errors import UndercodedError
+
+_PERSON = "patient|pat|pt|person|subject|subj|participant|member|respondent"
+_RECORD = "record|encounter|visit|stay|admission|hadm|case|study|sample|specimen|row"
+_NUMBER = "id|key|no|nr|nbr|num|number"
+_PERSON_ID = re.compile(rf"({_PERSON})_?({_NUMBER})|id|pid|mrn|seqn|eid|u?subjid|uniquepid")
+_ANY_ID = re.compile(
+    rf"(.*_)?(id|uid|uuid|guid|mrn|ssn|identifier)|id_.*|.*({_PERSON}|{_RECORD}|hospital|ward)id"
+    rf"|(record|case|study|sample|row|nhs)_?({_NUMBER})|{_PERSON}|unnamed_\d+|sno"
+)
+_DATE = re.compile(r"(.*_)?(date|datetime|timestamp|dob|dod|birthdate)|date_.*")
+_CODE = re.compile(
+    r"(.*_)?(icd(9|10)?(cm)?|diag|dx|snomed|loinc|zip|zipcode|postcode)_?\d*(_code)?"
+)
+
+
+def fold(text: str) -> str:
+    """`text` without regard to case or padding."""
+    return " ".join(text.split()).casefold()
+
+
+def find_column(name: str, columns: Sequence[str]) -> str:
+    """The one of `columns` that `name` means, or an error that offers the nearest."""
+    if name in columns:
+        return name
+    matches = [column for column in columns if fold(column) == fold(name)] or [
+        column for column in columns if _words(column) == _words(name) != ""
+    ]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise UndercodedError(f"{name!r} could mean {listed(matches, 'or')}; give it exactly.")
+    if near := nearest(name, columns):
+        raise UndercodedError(f"There is no column {name!r}; did you mean {listed(near, 'or')}?")
+    raise UndercodedError(f"There is no column {name!r}; the columns are {listed(columns)}.")
+
+
+def nearest(name: str, candidates: Iterable[str]) -> list[str]:
+    """Up to three `candidates` that are spelled much like `name`."""
+    by_fold = {fold(candidate): candidate for candidate in candidates}
+    return [by_fold[key] for key in get_close_matches(fold(name), by_fold)]
+
+
+def listed(items: Sequence[object], conjunction: str = "and", most: int = 12) -> str:
+    """Quoted items for a sentence: ``'a', 'b' and 3 more``."""
+    shown = [
+        repr(text if len(text) <= 60 else f"{text[:57]}...") for text in map(str, items[:most])
+    ]
+    if len(items) > most:
+        shown.append(f"{len(items) - most:,} more")
+    return f" {conjunction} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def names_a_person(name: str) -> bool:
+    return bool(_PERSON_ID.fullmatch(_words(name)))
+
+
+def names_an_id(name: str) -> bool:
+    return names_a_person(name) or bool(_ANY_ID.fullmatch(_words(name)))
+
+
+def names_a_date(name: str) -> bool:
+    return bool(_DATE.fullmatch(_words(name)))
+
+
+def names_a_code(name: str) -> bool:
+    return bool(_CODE.fullmatch(_words(name)))
+
+
+def _words(name: str) -> str:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-zA-Z])", " ", name)
+    return "_".join(re.findall(r"[^\s_.:-]+", spaced.casefold()))

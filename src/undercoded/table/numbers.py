@@ -1,0 +1,150 @@
+"""Text as numbers, written as laboratories write them: ``<0.1``, ``5,6``, ``1,234``, ``7.2 %``."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import polars as pl
+
+from undercoded.errors import UndercodedError
+from undercoded.table.categories import is_blank
+from undercoded.table.names import listed
+
+_UNITS = (
+    r"%|°?[CF]|[x*]?10[\^*eE]?\d+/\p{L}+|\p{L}*/\p{L}[\p{L}\d/.^²]*"
+    r"|(?i:k?g|mg|lbs?|[cm]m|m|ml|fl|pg|mmhg|bpm|y|yrs?|(?:year|month|week|day|hour)s?)"
+)
+_CELL = (
+    r"^'?(?<bound>[<>≤≥]=?|=[<>])?[=~]?\s*(?<sign>[-+\u2212\u2013])?[$€£]?\s*"
+    r"(?<digits>\d(?:[\d.,'\u2019\s]*\d)?\.?|[.,]\d+)(?<power>[eE][-+]?\d+)?(?<top>\+)?"
+    rf"\s*(?<unit>{_UNITS})?\s*(?:[*!€]+|\(?[HL]{{1,2}}\)?)?$"
+)
+_GROUPED = r"[1-9]\d{0,2}(?:[GROUP'\u2019\s]\d{3})+"
+_WRITTEN = {
+    mark: rf"^(?:{_GROUPED.replace('GROUP', group)}|\d*)(?:[{mark}]\d*)?$"
+    for mark, group in {".": ",", ",": "."}.items()
+}
+_SURE_DOT = r"\.(?:\d{1,2}|\d{4,})$|^-?(?:0|\d{4,})\.\d"
+
+# Gives the decimal mark of the file as a whole, or None if the file does not show it.
+FileMark = Callable[[], str | None]
+
+
+class Numbers(NamedTuple):
+    """A text column read as numbers, and what that took.
+
+    `others` counts each spelling that is neither a number nor a gap. `doubt` is why the values
+    cannot be trusted, if the column is indeed one of numbers.
+    """
+
+    values: pl.Series
+    others: pl.DataFrame
+    bounds: int = 0
+    reformatted: int = 0
+    doubt: UndercodedError | None = None
+
+
+def read_numbers(text: pl.Series, file_mark: FileMark, plain: pl.Series | None = None) -> Numbers:
+    """Read every cell that can be a number. `plain` is `text` cast to floats, if already done."""
+    if plain is None:
+        plain = text.cast(pl.Float64, strict=False)
+    is_dotted = text.head(1000).filter(plain.head(1000).is_not_null()).str.contains(_SURE_DOT).any()
+    if not is_dotted and plain.count() and text.str.contains(".", literal=True).any():
+        plain = plain.clear(len(plain))  # The dots may group thousands.
+    is_hard = text.is_not_null() & ~plain.is_finite().fill_null(False)
+    hard = text.filter(is_hard).alias("cell")
+    if hard.is_empty():
+        return Numbers(plain, pl.DataFrame(schema={"cell": pl.String, "count": pl.UInt32}))
+
+    cells = _readings(hard.value_counts())
+    own_mark = _commoner_mark(cells)
+    mark = "." if is_dotted and own_mark != "," else own_mark
+    unsure = cells.filter(pl.col(".") != pl.col(","))["cell"]
+    if mark is None and len(unsure):
+        mark = file_mark()
+    cells = cells.with_columns(value=pl.coalesce(mark or ".", ".", ","))
+    read = hard.replace_strict(cells["cell"], cells["value"], return_dtype=pl.Float64)
+    values = plain.clone().scatter(is_hard.arg_true(), read)
+
+    numbers = cells.filter(pl.col("value").is_not_null())
+    others = cells.filter(pl.col("value").is_null() & ~is_blank(cells["cell"]))
+    is_bound = pl.col("bound").is_not_null() | pl.col("top").is_not_null()
+    is_plain = (
+        pl.col("cell").str.strip_chars().cast(pl.Float64, strict=False).eq_missing(pl.col("value"))
+    )
+    return Numbers(
+        values,
+        others.select("cell", "count"),
+        bounds=int(numbers.filter(is_bound)["count"].sum()),
+        reformatted=int(numbers.filter(~is_bound & ~is_plain)["count"].sum()),
+        doubt=_unsure_mark(text, unsure)
+        if mark is None and len(unsure)
+        else _mixed_units(text, values, numbers),
+    )
+
+
+def decimal_mark(frame: pl.DataFrame, separator: str | None) -> str | None:
+    """The decimal mark that the cells of `frame` show, if they agree on one."""
+    texts = [
+        series.drop_nulls().unique().head(5000) for series in frame if series.dtype == pl.String
+    ]
+    cells = _readings(pl.concat(texts).alias("cell").value_counts())
+    if mark := _commoner_mark(cells):
+        return mark
+    # Only files with decimal commas use dots for thousands, and those are saved with semicolons.
+    has_commas = cells["digits"].str.contains(",").any()
+    return "." if separator != ";" and not has_commas else None
+
+
+def _readings(cells: pl.DataFrame) -> pl.DataFrame:
+    """Split each cell into its parts, and add its value under either decimal mark."""
+    parts = pl.col("cell").str.strip_chars().str.extract_groups(_CELL).struct.unnest()
+    sign = pl.when(pl.col("sign") != "+").then(-1.0).otherwise(1.0)
+    values = {}
+    for mark, written in _WRITTEN.items():
+        digits = pl.col("digits").str.replace_all(rf"[^\d{mark}]", "").str.replace(",", ".")
+        value = (digits + pl.col("power").fill_null("")).cast(pl.Float64, strict=False) * sign
+        values[mark] = pl.when(pl.col("digits").str.contains(written) & value.is_finite()).then(
+            value
+        )
+    return cells.with_columns(parts).with_columns(**values)
+
+
+def _commoner_mark(cells: pl.DataFrame) -> str | None:
+    """The mark in nine of ten of the cells that can be read in only one way."""
+    dots, commas = (
+        int(cells.filter(pl.col(mark).is_not_null() & pl.col(other).is_null())["count"].sum())
+        for mark, other in (".,", ",.")
+    )
+    return "." if dots > 9 * commas else "," if commas > 9 * dots else None
+
+
+def _unsure_mark(text: pl.Series, unsure: pl.Series) -> UndercodedError:
+    row = text.is_in(unsure.implode()).arg_true()[0]
+    return UndercodedError(
+        f"Column {text.name!r}, row {row + 1:,}, holds {text[row].strip()!r}, and the table does "
+        "not show whether that mark is for decimals or for thousands; save it with decimal "
+        "points and no thousands marks, separated by commas."
+    )
+
+
+def _mixed_units(
+    text: pl.Series, values: pl.Series, numbers: pl.DataFrame
+) -> UndercodedError | None:
+    """Values in two units make two humps, which a mixture would read as disease."""
+    marked = numbers.filter(pl.col("unit").is_not_null())
+    if marked.is_empty():
+        return None
+    key = pl.col("unit").str.to_lowercase().str.replace(r"^(\w{2,})s$", "$1")
+    units = marked.sort("unit").filter(key.is_first_distinct())["unit"].to_list()
+    if len(units) == 1:
+        bare = values.filter(~text.is_in(marked["cell"].implode())).drop_nulls().to_numpy()
+        typical = marked["value"].to_numpy()
+        # A unit typed on some rows only is the column's own if those rows are like the rest.
+        if len(bare) == 0 or (
+            typical.min() <= 1.5 * bare.max() and bare.min() <= 1.5 * typical.max()
+        ):
+            return None
+        units.append("no unit")
+    return UndercodedError(
+        f"Column {text.name!r} mixes units ({listed(units)}); convert its values to one unit."
+    )
