@@ -7,11 +7,13 @@ from undercoded.errors import UndercodedError
 
 if TYPE_CHECKING:
     from undercoded.relabel.mixture import PUMixture as PUMixture
+    from undercoded.workflows.cohort import build_cohort as build_cohort
     from undercoded.workflows.models import load as load
 
 # Public names are imported on first use, so that `undercoded --help` answers at once.
 _HOMES = {
     "PUMixture": "relabel.mixture",
+    "build_cohort": "workflows.cohort",
     "load": "workflows.models",
 }
 

@@ -2,6 +2,8 @@
 
 from cyclopts import App, Parameter
 
+from undercoded.cli.cohort import cohort, simulate_extract
+
 app = App(
     name="undercoded",
     help="Find the patients whom diagnosis codes miss, and map patients despite missing values.",
@@ -9,3 +11,5 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
+app.command(cohort)
+app.command(simulate_extract)

@@ -3,6 +3,15 @@
 from undercoded.simulate.coding import group_gap, severity_gap
 from undercoded.simulate.cohort import Simulated
 from undercoded.simulate.demo import demo_cohort
+from undercoded.simulate.extract import write_extract
 from undercoded.simulate.paper import label_switching, paper_case
 
-__all__ = ["Simulated", "demo_cohort", "group_gap", "label_switching", "paper_case", "severity_gap"]
+__all__ = [
+    "Simulated",
+    "demo_cohort",
+    "group_gap",
+    "label_switching",
+    "paper_case",
+    "severity_gap",
+    "write_extract",
+]

@@ -53,8 +53,7 @@ def match_levels(text: pl.Series, levels: Sequence[str]) -> pl.Series:
     """Spell each cell as the level that it would merge with; null where there is none."""
     known = pl.Series(levels, dtype=pl.String)
     cells = text.drop_nulls().unique()
-    own_keys = _trimmed(known).str.to_lowercase()
-    keys = _trimmed(cells).str.to_lowercase()
+    own_keys, keys = _folded(_trimmed(known)), _folded(_trimmed(cells))
     by_key = dict(zip(own_keys, levels, strict=True))
     for synonyms in _SYNONYMS:
         if by_key.keys() <= synonyms.keys():
@@ -68,15 +67,23 @@ def match_levels(text: pl.Series, levels: Sequence[str]) -> pl.Series:
 
 
 def _trimmed(cells: pl.Series) -> pl.Series:
-    cells = cells.str.strip_chars().str.replace_all(r"\s+", " ").str.normalize("NFC")
+    cells = (
+        cells.str.replace_all(r"[\s\x00\u200b\ufeff]+", " ").str.strip_chars().str.normalize("NFC")
+    )
     # 2.0 is 2 among whole numbers, but among diagnosis codes 250.0 is not 250.
     if not cells.str.contains(r"\d[.,](\d\d|[1-9])").any():
         return cells.str.replace(r"^(-?\d+)[.,]0$", "$1")
     return cells
 
 
+def _folded(trimmed: pl.Series) -> pl.Series:
+    """Without the differences that typing makes: case, curly quotes, a full stop after a word."""
+    keys = trimmed.str.normalize("NFKC").str.to_lowercase().str.replace(r"^(\D+)\.$", "$1")
+    return keys.str.replace_many(list("\u2018\u2019\u201c\u201d\u2013\u2014"), list("''\"\"--"))
+
+
 def _keys(trimmed: pl.Series) -> pl.Series:
-    keys = trimmed.str.to_lowercase()
+    keys = _folded(trimmed)
     for synonyms in _SYNONYMS:
         if keys.is_in(list(synonyms)).all():
             return keys.replace(synonyms)

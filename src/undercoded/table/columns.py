@@ -5,7 +5,6 @@ from typing import Literal, NamedTuple
 
 import polars as pl
 
-from undercoded.errors import UndercodedError
 from undercoded.table.categories import as_text, is_blank, match_levels, merge_spellings
 from undercoded.table.names import names_a_code, names_a_date, names_an_id
 from undercoded.table.numbers import FileMark, Numbers, read_numbers
@@ -21,7 +20,8 @@ _DATE = (
     rf"|\d\d?[-\s]?{_MONTH}[-\s,]*\d{{2,4}}|{_MONTH}\.? \d\d?,? \d{{4}})(?:[\sT:].*)?$"
 )
 _DIAGNOSIS = r"^\s*[A-Za-z]\d\d[\dA-Za-z]{0,5}(?:\.[\dA-Za-z]{1,4})?\s*$"
-_LEADING_ZERO = r"^\s*0\d+\s*$"
+_LEADING_ZERO = r"^\s*0\d\d+\s*$"
+_SPREADSHEET_DAYS = 32_874, 51_136  # 1990 to 2040.
 
 
 class Typed(NamedTuple):
@@ -59,7 +59,8 @@ def type_column(
     if len(sample) and sample.str.contains(_DATE).sum() >= 0.8 * len(sample):
         return Typed(series, "date")
     numbers = read_numbers(series, file_mark, plain)
-    if _are_measurements(numbers, lossless) and not sample.str.contains(_LEADING_ZERO).any():
+    are_padded = sample.str.contains(_LEADING_ZERO).sum() > 0.005 * len(sample)  # Codes like 042.
+    if not are_padded and _are_measurements(numbers, lossless):
         return _number_or_not(series, _measured(numbers))
     return _category_or_not(as_category(series), sample)
 
@@ -89,38 +90,6 @@ def as_category(series: pl.Series, levels: Sequence[str] | None = None) -> Typed
     unseen = int((~is_blank(text.filter(matched.is_null()))).sum())
     respelled = int(matched.ne(text.str.strip_chars()).sum())
     return Typed(matched, "category", len(levels), respelled=respelled, unseen=unseen)
-
-
-def without_sentinels(series: pl.Series, sentinels: Sequence[str | float]) -> pl.Series:
-    """Make gaps of the cells that equal a sentinel, as text or as a number."""
-    spelled = pl.Series([str(sentinel).strip().lower() for sentinel in sentinels], dtype=pl.String)
-    if spelled.is_empty() or series.dtype.is_nested():
-        return series
-    text = as_text(series).str.strip_chars().str.to_lowercase()
-    numbers = text.str.replace(r",(\d\d?)$", ".$1").cast(pl.Float64, strict=False)
-    is_sentinel = text.is_in(spelled.implode()) | numbers.is_in(
-        spelled.cast(pl.Float64, strict=False).implode()
-    )
-    return (
-        series.to_frame()
-        .select(pl.when(~is_sentinel.fill_null(False)).then(pl.first()))
-        .to_series()
-    )
-
-
-def likely_sentinel(values: pl.Series) -> int | None:
-    """-1, -9, -99 or the like, if it is frequent and is the only negative value of `values`."""
-    lowest = values.min()
-    if not isinstance(lowest, float) or lowest not in {-1, -9, -99, -999, -9999}:
-        return None
-    negative = values.filter(values < 0)
-    is_frequent = len(negative) >= max(3, 0.01 * values.count())
-    # A column of only -1 and one other value is a contrast, and reads the same either way.
-    return (
-        int(lowest)
-        if is_frequent and negative.max() == lowest and values.drop_nulls().n_unique() > 2
-        else None
-    )
 
 
 def _sample(text: pl.Series) -> pl.Series:
@@ -174,7 +143,10 @@ def _number_or_not(series: pl.Series, typed: Typed) -> Typed:
         if category and 2 * (category.levels or 0) <= len(values):
             return category
         return Typed(as_text(series), "id")
-    return Typed(as_text(series), "id") if _are_serial(values, len(series)) else typed
+    if _are_serial(values, len(series)):
+        return Typed(as_text(series), "id")
+    are_days = lowest >= _SPREADSHEET_DAYS[0] and values.is_between(*_SPREADSHEET_DAYS).all()
+    return Typed(as_text(series), "date") if are_days and values.n_unique() >= 20 else typed
 
 
 def _are_whole(values: pl.Series) -> bool:
@@ -201,17 +173,3 @@ def _category_or_not(typed: Typed, sample: pl.Series) -> Typed:
     if is_unique or (seldom_repeats and not names_a_code(typed.values.name)):
         return typed._replace(kind="text" if sample.str.contains(r"\S\s+\S").any() else "id")
     return typed
-
-
-def refuse_as_feature(typed: Typed) -> UndercodedError:
-    """Why a column that the user asked for cannot be a feature."""
-    name = typed.values.name
-    if typed.kind == "date":
-        return UndercodedError(
-            f"Column {name!r} holds dates; give an age or a count of days instead."
-        )
-    if typed.kind == "other":
-        return UndercodedError(f"Column {name!r} holds lists or objects; leave it out.")
-    return UndercodedError(
-        f"Column {name!r} looks like an id or free text; leave it out, or name it in --categorical."
-    )

@@ -35,7 +35,7 @@ def as_array(X: Any) -> Array:
     from sklearn.utils import check_array
 
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(np.float64).filled(np.nan)
+        X = np.ma.filled(X.astype(np.float64), np.nan)
     elif isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
         X = np.array(X, dtype=object)
     kind = X.dtype.kind if isinstance(X, np.ndarray) else "f"
@@ -75,7 +75,9 @@ def _from_pandas(name: str, series: Any) -> pl.Series:
             if gaps.any()
             else pl.Series(name, whole)
         )
-    return _from_objects(name, np.where(gaps, None, series.to_numpy(dtype=object)).tolist())
+    cells = series.to_numpy(dtype=object, copy=True)
+    cells[gaps] = None
+    return _from_objects(name, cells.tolist())
 
 
 def _from_array(name: str, column: Array) -> pl.Series:

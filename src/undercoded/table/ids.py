@@ -54,11 +54,27 @@ def evident_ids(frame: pl.DataFrame) -> pl.Series | None:
         try:
             return read_ids(frame[name])
         except UndercodedError as error:
-            if names_a_person(name) and frame[name].count():
+            if _holds_people(frame[name]):
                 fault = fault or error
     if fault:
         raise fault
     return None
+
+
+def repeated_people(frame: pl.DataFrame) -> list[str]:
+    """A note on each column of people in which some have several rows."""
+    notes = []
+    for series in filter(_holds_people, frame):
+        if count := (series.drop_nulls().unique_counts() > 1).sum():
+            notes.append(
+                f"By {series.name!r}, {count:,} people have several rows. Each row counts as a "
+                "person; keep one row each if that is not meant."
+            )
+    return notes
+
+
+def _holds_people(series: pl.Series) -> bool:
+    return names_a_person(series.name) and series.drop_nulls().n_unique() > 2
 
 
 def row_numbers(count: int) -> pl.Series:

@@ -46,7 +46,9 @@ def parse_labels(series: pl.Series, positive: str | float | None = None) -> tupl
             )
         wanted = _YES
     else:
-        key = _key(str(positive))
+        number = pl.Series([str(positive).strip()]).cast(pl.Float64, strict=False)
+        is_number = series.dtype.is_numeric() and number.count()
+        key = _key(as_text(number)[0] if is_number else str(positive))
         wanted = next((side for side in (_YES, _NO) if is_yes_or_no and key in side), {key})
         if not wanted & found:
             raise UndercodedError(

@@ -6,23 +6,25 @@ from difflib import get_close_matches
 
 from undercoded.errors import UndercodedError
 
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
 _PERSON = "patient|pat|pt|person|subject|subj|participant|member|respondent"
 _RECORD = "record|encounter|visit|stay|admission|hadm|case|study|sample|specimen|row"
 _NUMBER = "id|key|no|nr|nbr|num|number"
 _PERSON_ID = re.compile(rf"({_PERSON})_?({_NUMBER})|id|pid|mrn|seqn|eid|u?subjid|uniquepid")
 _ANY_ID = re.compile(
     rf"(.*_)?(id|uid|uuid|guid|mrn|ssn|identifier)|id_.*|.*({_PERSON}|{_RECORD}|hospital|ward)id"
-    rf"|(record|case|study|sample|row|nhs)_?({_NUMBER})|{_PERSON}|unnamed_\d+|sno"
+    rf"|(record|case|study|sample|row|nhs)_?({_NUMBER})|patient|subject|participant|unnamed_\d+|sno"
 )
 _DATE = re.compile(r"(.*_)?(date|datetime|timestamp|dob|dod|birthdate)|date_.*")
 _CODE = re.compile(
-    r"(.*_)?(icd(9|10)?(cm)?|diag|dx|snomed|loinc|zip|zipcode|postcode)_?\d*(_code)?"
+    r"((primary|principal|main|secondary)_)?"
+    r"(icd(9|10)?(cm)?|diag|diagnosis|dx|snomed|loinc|zip|postcode)_?\d*(_?code)?"
 )
 
 
 def fold(text: str) -> str:
     """`text` without regard to case or padding."""
-    return " ".join(text.split()).casefold()
+    return " ".join(text.translate(_INVISIBLE).split()).casefold()
 
 
 def find_column(name: str, columns: Sequence[str]) -> str:

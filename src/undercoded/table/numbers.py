@@ -56,8 +56,7 @@ def read_numbers(text: pl.Series, file_mark: FileMark, plain: pl.Series | None =
         return Numbers(plain, pl.DataFrame(schema={"cell": pl.String, "count": pl.UInt32}))
 
     cells = _readings(hard.value_counts())
-    own_mark = _commoner_mark(cells)
-    mark = "." if is_dotted and own_mark != "," else own_mark
+    mark = _commoner_mark(cells, plain.count() if is_dotted else 0)
     unsure = cells.filter(pl.col(".") != pl.col(","))["cell"]
     if mark is None and len(unsure):
         mark = file_mark()
@@ -97,7 +96,10 @@ def decimal_mark(frame: pl.DataFrame, separator: str | None) -> str | None:
 
 def _readings(cells: pl.DataFrame) -> pl.DataFrame:
     """Split each cell into its parts, and add its value under either decimal mark."""
-    parts = pl.col("cell").str.strip_chars().str.extract_groups(_CELL).struct.unnest()
+    # NFKC would turn the exponent of 10³ into a digit.
+    text = pl.col("cell").str.replace_all("([²³])", "^$1").str.normalize("NFKC").str.strip_chars()
+    text = text.str.replace(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", "-$1$2")  # Accountants' negatives.
+    parts = text.str.extract_groups(_CELL).struct.unnest()
     sign = pl.when(pl.col("sign") != "+").then(-1.0).otherwise(1.0)
     values = {}
     for mark, written in _WRITTEN.items():
@@ -109,12 +111,13 @@ def _readings(cells: pl.DataFrame) -> pl.DataFrame:
     return cells.with_columns(parts).with_columns(**values)
 
 
-def _commoner_mark(cells: pl.DataFrame) -> str | None:
+def _commoner_mark(cells: pl.DataFrame, other_dots: int = 0) -> str | None:
     """The mark in nine of ten of the cells that can be read in only one way."""
     dots, commas = (
         int(cells.filter(pl.col(mark).is_not_null() & pl.col(other).is_null())["count"].sum())
         for mark, other in (".,", ",.")
     )
+    dots += other_dots
     return "." if dots > 9 * commas else "," if commas > 9 * dots else None
 
 

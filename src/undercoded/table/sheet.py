@@ -13,7 +13,7 @@ from undercoded.table.names import fold
 
 HEAD_ROWS = 200
 _TOTAL = re.compile(r"(grand )?totals?:?|sum|mean|average")
-_REMARK = re.compile(r"\(\d[\d,.]* \w.*\)|\D\S*\s+\S.*|\d+ (rows?|records?)\b.*")
+_REMARK = re.compile(r"\(\d[\d,.]* \w.*\)|\D\S*\s+\S.*|\d+ (rows?|records?)\b.*|\W+|end|eof")
 
 
 class Sheet(NamedTuple):
@@ -93,7 +93,7 @@ def _without_fillers(frame: pl.DataFrame) -> tuple[pl.DataFrame, int]:
         if rows.is_empty():
             return frame, 0
     assert rows is not None
-    return frame.filter(~pl.int_range(pl.len(), dtype=rows.dtype).is_in(rows.implode())), len(rows)
+    return frame.filter(~pl.int_range(pl.len()).cast(rows.dtype).is_in(rows.implode())), len(rows)
 
 
 def _count_footers(frame: pl.DataFrame) -> int:
@@ -107,7 +107,9 @@ def _count_footers(frame: pl.DataFrame) -> int:
         lead, *rest = ("" if cell is None else fold(str(cell)) for cell in row)
         is_remark = _REMARK.fullmatch(lead) and (lead.startswith("(") or not holds_phrases)
         is_total = _TOTAL.fullmatch(lead) and first.str.to_lowercase().eq(lead).sum() <= 1
-        if not (is_total or (is_remark and not any(rest))):
+        # A sentence can hold the separator, and so spill into the next cells.
+        spill = len(rest) // 2 if len(lead.split()) >= 3 else 0
+        if not (is_total or (is_remark and not any(rest[spill:]))):
             break
         count += 1
     return count

@@ -1,0 +1,139 @@
+"""The commands `cohort` and `simulate-extract`."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from undercoded.cli.console import console, progress_bar
+
+_COUNTS = {
+    "coded_after_index": "People left unlabelled because they were coded only after their index",
+    "codes_without_time": "Matching codes left out because they have no time",
+    "codes_of_unknown_people": "Matching codes left out because their person is not in the extract",
+}
+
+
+def cohort(study: Path, /, *, out: Path) -> None:
+    """Build one row a person from an OMOP, MEDS or MIMIC-IV extract.
+
+    Parameters
+    ----------
+    study
+        A TOML file that names the extract, the population, the case codes and the labs.
+    out
+        The table to write: .csv, .csv.gz or .parquet. Its attrition goes beside it, as JSON.
+    """
+    from undercoded.table.attrition import attrition_path
+    from undercoded.workflows.cohort import build_cohort
+
+    with progress_bar():
+        record = build_cohort(study, out).attrition
+    _show(
+        ("Step", "People", "Removed"),
+        [(step["step"], step["people"], step["removed"]) for step in record["steps"]],
+    )
+    _show(
+        ("List", "Code", "Matched by", "Records", "People"),
+        [
+            (
+                hit["list"],
+                f"{hit['system']} {hit['code']}",
+                hit["route"] or "-",
+                hit["records"],
+                hit["people"],
+            )
+            for hit in record["codes"]
+        ],
+    )
+    for lab in record["labs"]:
+        console.print("\n  ".join(_lab_lines(lab)))
+    for line in (
+        *record["notes"],
+        *(f"{what}: {record[key]:,}." for key, what in _COUNTS.items() if record[key]),
+    ):
+        console.print(line)
+    console.print(f"\n{record['people']:,} people, {record['labelled']:,} labelled.")
+    console.print(f"Wrote {out} and {attrition_path(out)}.")
+    console.print(
+        f"Next: undercoded relabel {shlex.quote(str(out))} --label labelled --out results"
+    )
+
+
+def simulate_extract(
+    *,
+    out: Path,
+    people: int = 20_000,
+    layout: Literal["omop", "meds"] = "omop",
+    format: Literal["parquet", "csv"] = "parquet",
+    seed: int = 0,
+) -> None:
+    """Write a made-up extract, with its study file and its truth, to try `cohort` on.
+
+    Parameters
+    ----------
+    out
+        A new or empty folder.
+    people
+        How many people the extract holds. Four in five have diabetes.
+    layout
+        The data model.
+    format
+        The format of OMOP's files. MEDS is always Parquet.
+    seed
+        The same seed gives the same people, in either layout.
+    """
+    from undercoded.simulate.extract import write_extract
+
+    with progress_bar():
+        truth = write_extract(out, people, layout=layout, format=format, seed=seed)
+    size, cases, labelled = len(truth), int(truth["truth"].sum()), int(truth["labelled"].sum())
+    hidden_share = (cases - labelled) / (size - labelled)
+    console.print(
+        f"Wrote {people:,} simulated people to {out}; truth.csv has the {size:,} with diabetes."
+    )
+    console.print(
+        f"Of those, {labelled:,} are coded for retinopathy and {cases:,} have it: a prevalence of "
+        f"{cases / size:.1%}, and a hidden share of {hidden_share:.1%}."
+    )
+    console.print(
+        f"Next: undercoded cohort {shlex.quote(str(out / 'study.toml'))} --out cohort.csv"
+    )
+
+
+def _lab_lines(lab: dict[str, Any]) -> Iterable[str]:
+    yield (
+        f"{lab['name']} ({lab['unit'] or 'no unit'}), {lab['value']} value in "
+        f"{lab['lookback_days']:,} days: {lab['people']:,} people, from {lab['results']:,} results"
+    )
+    for hit in lab["codes"]:
+        yield f"{hit['results']:,} with code {hit['code']}" + (
+            f", by {hit['route']}" if hit["route"] not in (None, "code") else ""
+        )
+    for unit in lab["units"]:
+        given = f"in {unit['unit']!r}" if unit["unit"] else "with no unit"
+        if not unit["used"]:
+            yield f"{unit['results']:,} left out {given}: no conversion is known"
+        elif (unit["factor"], unit["offset"]) != (1, 0):
+            offset = f" {unit['offset']:+.5g}" if unit["offset"] else ""
+            yield f"{unit['results']:,} {given} converted (x {unit['factor']:.5g}{offset})"
+    if lab["bounds"]:
+        yield f"{lab['bounds']:,} such as '<0.1' read as their bound"
+    if lab["without_number"]:
+        yield f"{lab['without_number']:,} left out with no number"
+
+
+def _show(header: Sequence[str], rows: Sequence[Sequence[str | int]]) -> None:
+    """Print aligned columns, which no narrow terminal or pipe cuts short."""
+    lines = [
+        header,
+        *([f"{cell:,}" if isinstance(cell, int) else cell for cell in row] for row in rows),
+    ]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    sides = [">" if isinstance(cell, int) else "<" for cell in rows[0]]
+    for line in lines:
+        cells = (
+            f"{cell:{side}{width}}" for cell, side, width in zip(line, sides, widths, strict=True)
+        )
+        console.print("  ".join(cells), style="bold" if line is header else None)
+    console.print()

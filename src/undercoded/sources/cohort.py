@@ -1,0 +1,86 @@
+"""A study and its extract, as one row a person."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from undercoded.compute.progress import announce
+from undercoded.sources.engine import open_engine
+from undercoded.sources.folder import Folder
+from undercoded.sources.labs import measure_labs
+from undercoded.sources.layout import Layout
+from undercoded.sources.meds import Meds
+from undercoded.sources.mimic import Mimic
+from undercoded.sources.omop import Omop
+from undercoded.sources.people import select_people
+from undercoded.sources.postgres import connected
+from undercoded.sources.stores import DuckDBFile, Store
+from undercoded.sources.study import Source, Study
+from undercoded.table.attrition import FORMAT_VERSION
+
+_LAYOUTS: dict[str, type[Layout]] = {"omop": Omop, "meds": Meds, "mimic-iv": Mimic}
+
+
+class Cohort(NamedTuple):
+    """A cohort, and the record of how it was drawn.
+
+    Attributes
+    ----------
+    table : polars.DataFrame of shape (people, 5 + labs)
+        `patient_id`, `labelled`, `index_date`, `age`, `sex`, then the labs; in order of id.
+    attrition : dict
+        Counts only: the people left at each step, each code's hits, and each lab's units.
+    """
+
+    table: pl.DataFrame
+    attrition: dict[str, Any]
+
+
+def draw_cohort(study: Study) -> Cohort:
+    """Run a study on its extract."""
+    with _opened(study.source) as store:
+        layout = _LAYOUTS[study.source.layout](store)
+        announce("Finding the people")
+        people = select_people(layout, study)
+        announce("Reading the labs")
+        values, labs = measure_labs(layout, people.table, study.labs)
+        table = store.engine.frame(f"""
+            SELECT person_id AS patient_id, labelled::TINYINT AS labelled, index_date, age, sex
+            FROM {people.table}""").sort("patient_id")
+    ids = table.select(person_id="patient_id")
+    table = table.hstack(
+        [
+            ids.join(frame, on="person_id", how="left", maintain_order="left")["value"].alias(
+                lab.name
+            )
+            for lab, frame in zip(study.labs, values, strict=True)
+        ]
+    )
+    attrition = {
+        "format_version": FORMAT_VERSION,
+        "layout": study.source.layout,
+        "index_rule": study.index_rule,
+        "people": table.height,
+        "labelled": int(table["labelled"].sum()),
+        "steps": people.steps,
+        "codes": people.codes,
+        "labs": labs,
+        **people.counts,
+        "notes": store.notes,
+    }
+    return Cohort(table, attrition)
+
+
+@contextmanager
+def _opened(source: Source) -> Iterator[Store]:
+    is_database = (
+        not source.is_server and source.path.is_file() and source.path.suffix != ".parquet"
+    )
+    with open_engine(source.path if is_database else None) as engine:
+        if source.is_server:
+            with connected(engine, source) as server:
+                yield server
+        else:
+            yield (DuckDBFile if is_database else Folder)(engine, source)

@@ -1,0 +1,141 @@
+"""Who is in the cohort, as of when, and who of them is coded."""
+
+from typing import Any, NamedTuple
+
+from undercoded.errors import UndercodedError
+from undercoded.sources.diagnoses import LISTS, coded_diagnoses
+from undercoded.sources.layout import Layout
+from undercoded.sources.study import Study
+
+_INDEX = {
+    "last_population_code": "population_last",
+    "first_population_code": "population_met",
+    "last_visit": "greatest(last_visit, population_last)",
+    "paper": "coalesce(cases_met, greatest(last_visit, population_last))",
+}
+_AGE = """year(index_date) - year(birth)
+    - (100 * month(index_date) + day(index_date) < 100 * month(birth) + day(birth))::INT"""
+
+
+class People(NamedTuple):
+    """A `table` of `person_id`, `labelled`, `index_date`, `age` and `sex`, and its record."""
+
+    table: str
+    steps: list[dict[str, Any]]
+    codes: list[dict[str, Any]]
+    counts: dict[str, int]
+
+
+def select_people(layout: Layout, study: Study) -> People:
+    """Apply a study's code lists, index rule and ages."""
+    engine = layout.engine
+    everyone = _everyone(layout)
+    coded, codes = coded_diagnoses(layout, study)
+    periods = engine.keep(query) if (query := layout.periods()) else None
+    periods = periods if periods and engine.count(periods) else None
+
+    joins = []
+    for number, name in enumerate(LISTS):
+        events = f"(FROM {coded} WHERE list = {number})"
+        min_days = study.lists[name].min_days if name in study.lists else 1
+        joins.append(
+            _met(name, _observed(events, periods) if name == "population" else events, min_days)
+        )
+    if "last_visit" in _INDEX[study.index_rule]:
+        visits = _observed(f"({layout.visits()})", periods)
+        joins.append(f"SELECT person_id, max(time) AS last_visit FROM {visits} GROUP BY person_id")
+    candidates = engine.keep(f"""
+        SELECT *, {_INDEX[study.index_rule]} AS index_date, {_AGE} AS age,
+            person_id IN (SELECT person_id FROM {coded} WHERE list = 0 AND time NOT NULL)
+                AS is_coded
+        FROM {everyone} {" ".join(f"LEFT JOIN ({join}) USING (person_id)" for join in joins)}""")
+
+    steps, passes = _attrition(layout, candidates, _criteria(study, has_periods=bool(periods)))
+    table = engine.keep(f"""
+        SELECT person_id, coalesce(cases_met <= index_date, false) AS labelled, index_date, age, sex
+        FROM {candidates} WHERE {passes}""")
+    counts = {
+        "coded_after_index": engine.count(
+            f"{candidates} WHERE {passes} AND cases_met > index_date"
+        ),
+        "codes_without_time": engine.count(f"{coded} WHERE time IS NULL"),
+        "codes_of_unknown_people": engine.count(f"{coded} ANTI JOIN {everyone} USING (person_id)"),
+    }
+    return People(table, steps, codes, counts)
+
+
+def _observed(events: str, periods: str | None) -> str:
+    """The lack of a code says nothing outside an observation period, so no index may fall there."""
+    if periods is None:
+        return events
+    return f"""(
+        FROM {events} e SEMI JOIN {periods} p
+        ON p.person_id = e.person_id AND e.time::DATE BETWEEN opens AND closes
+    )"""
+
+
+def _met(name: str, events: str, min_days: int) -> str:
+    """When each person had been coded on `min_days` separate days, and when they last were."""
+    met = "min(earliest)" if min_days == 1 else f"min(earliest, {min_days:d})[{min_days:d}]"
+    return f"""
+        SELECT person_id, {met} AS {name}_met, max(latest) AS {name}_last
+        FROM (
+            SELECT person_id, min(time) AS earliest, max(time) AS latest
+            FROM {events} WHERE time NOT NULL GROUP BY person_id, time::DATE
+        ) GROUP BY person_id"""
+
+
+def _everyone(layout: Layout) -> str:
+    engine = layout.engine
+    everyone = engine.keep(f"""
+        SELECT person_id, birth, CASE
+            WHEN upper(trim(sex)) IN ('F', 'FEMALE') THEN 'F'
+            WHEN upper(trim(sex)) IN ('M', 'MALE') THEN 'M'
+        END AS sex
+        FROM ({layout.people()}) WHERE person_id NOT NULL""")
+    repeated = f"(SELECT person_id FROM {everyone} GROUP BY person_id HAVING count(*) > 1)"
+    if count := engine.count(repeated):
+        raise UndercodedError(
+            f"The extract has {count:,} duplicate {'person' if count == 1 else 'persons'}, listed "
+            "more than once; keep one record of each."
+        )
+    return everyone
+
+
+def _criteria(study: Study, has_periods: bool) -> dict[str, str]:
+    """Each step of the attrition table, and the condition for staying in."""
+    criteria = {"In the extract": "true"}
+    if population := study.lists.get("population"):
+        criteria["With a population code"] = "is_coded"
+        if has_periods:
+            criteria["Coded within an observation period"] = "population_last NOT NULL"
+        if population.min_days > 1:
+            criteria[f"Coded on at least {population.min_days} days"] = "population_met NOT NULL"
+        if study.index_rule == "paper":
+            criteria["In the population by the index date"] = "population_met <= index_date"
+    else:
+        criteria["With a visit to give an index date"] = "index_date NOT NULL"
+    if "exclusions" in study.lists:
+        criteria["Not excluded by the index date"] = "coalesce(exclusions_met > index_date, true)"
+    if study.min_age is not None:
+        criteria[f"Aged {study.min_age} or more"] = f"age >= {study.min_age:d}"
+    if study.max_age is not None:
+        criteria[f"Aged {study.max_age} or less"] = f"age <= {study.max_age:d}"
+    return criteria
+
+
+def _attrition(
+    layout: Layout, candidates: str, criteria: dict[str, str]
+) -> tuple[list[dict[str, Any]], str]:
+    steps: list[dict[str, Any]] = []
+    passes = "true"
+    for step, condition in criteria.items():
+        passes += f" AND {condition}"
+        left = layout.engine.count(f"{candidates} WHERE {passes}")
+        removed = steps[-1]["people"] - left if steps else 0
+        if not left:
+            raise UndercodedError(
+                f"Nobody is left at the step {step!r}, which removed the last {removed:,}."
+            )
+        steps.append({"step": step, "people": left, "removed": removed})
+    return steps, passes

@@ -1,0 +1,183 @@
+"""Where an extract's tables are kept. Each store offers them as typed SQL relations."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
+from typing import Literal, NamedTuple
+
+from undercoded.errors import UndercodedError
+from undercoded.sources.engine import OUR_ERROR, Engine, quoted
+from undercoded.sources.study import Source
+from undercoded.table.names import fold, listed
+
+Kind = Literal["integer", "number", "time", "text"]
+# Keeps the rows in which any of these columns holds one of its values. Text is trimmed first.
+Among = Mapping[str, Collection[int] | Collection[str]]
+
+_SQL_TYPES = {"integer": "BIGINT", "number": "DOUBLE", "time": "TIMESTAMP", "text": "VARCHAR"}
+_FEW_VALUES = 50
+
+
+class Raw(NamedTuple):
+    """A stored table: an SQL relation, and its columns' names and DuckDB types."""
+
+    relation: str
+    types: Mapping[str, str]
+    has_decimal_commas: bool = False
+
+
+class Store(ABC):
+    """A folder, a DuckDB file or a server."""
+
+    def __init__(self, engine: Engine, source: Source) -> None:
+        self.engine = engine
+        self.source = source
+        self.notes: list[str] = []
+
+    @abstractmethod
+    def has(self, table: str) -> bool: ...
+
+    @abstractmethod
+    def raw(self, table: str, columns: Collection[str], among: Among | None, distinct: bool) -> Raw:
+        """At least the `columns` and rows asked for. A server uses these to send less."""
+
+    def read(
+        self,
+        table: str,
+        required: Mapping[str, Kind],
+        optional: Mapping[str, Kind] | None = None,
+        among: Among | None = None,
+        distinct: bool = False,
+    ) -> str:
+        """A relation with these columns, whatever their case. Absent `optional` ones are null."""
+        if not self.has(table):
+            raise UndercodedError(
+                f"The extract has no table {table!r}; check source.path and source.layout, or give "
+                f"its name as source.tables.{table}."
+            )
+        kinds = {**required, **(optional or {})}
+        raw = self.raw(table, kinds, among, distinct)
+        stored = {fold(name): name for name in raw.types}
+        if absent := [name for name in required if name not in stored]:
+            raise UndercodedError(
+                f"The table {table!r} lacks the column {listed(absent)}; export it again in full."
+            )
+        typed = {
+            name: _typed(raw, stored[name], kind, f"{table}.{name}")
+            if name in stored
+            else f"NULL::{_SQL_TYPES[kind]}"
+            for name, kind in kinds.items()
+        }
+        columns = ", ".join(f"{expression} AS {quoted(name)}" for name, expression in typed.items())
+        relation = f"(SELECT {'DISTINCT' * distinct} {columns} FROM {raw.relation})"
+        if among is None:
+            return relation
+        tests = [
+            self._is_among(name, kinds[name], values)
+            for name, values in among.items()
+            if values and name in stored
+        ]
+        return f"(FROM {relation} WHERE {' OR '.join(tests) or 'false'})"
+
+    def _is_among(self, column: str, kind: Kind, values: Collection[int] | Collection[str]) -> str:
+        if kind == "integer":
+            return f"{column} IN ({', '.join(str(int(value)) for value in values)})"
+        texts = self.engine.texts(map(str, values))
+        if len(values) > _FEW_VALUES:
+            return f"trim({column}) IN (SELECT unnest({texts}))"
+        return f"trim({column}) IN ({', '.join(f'{texts}[{i + 1}]' for i in range(len(values)))})"
+
+
+class Catalogue(Store):
+    """A database. A study's table and schema names only choose among those that it lists."""
+
+    def __init__(self, engine: Engine, source: Source, tables: list[tuple[str, str]]) -> None:
+        super().__init__(engine, source)
+        first = source.tables.get("person", source.tables.get("patients"))
+        anchors = {fold(first)} if first else {"person", "patients", "data"}
+        schemas = sorted({schema for schema, name in tables if fold(name) in anchors})
+        chosen = [schema for schema in schemas if fold(source.schema or schema) == fold(schema)]
+        if len(chosen) != 1:
+            found = (
+                f"those with a table of people are {listed(schemas)}"
+                if schemas
+                else "this user can see no table of people in any"
+            )
+            raise UndercodedError(f"source.schema must name the extract's schema; {found}.")
+        self._tables = {
+            fold(name): f"{quoted(schema)}.{quoted(name)}"
+            for schema, name in tables
+            if schema == chosen[0]
+        }
+        for table, name in source.tables.items():
+            if not self.has(table):
+                raise UndercodedError(
+                    f"source.tables.{table} is {name!r}, which is not among "
+                    f"{listed(sorted(self._tables))}."
+                )
+
+    def has(self, table: str) -> bool:
+        return fold(self.source.tables.get(table, table)) in self._tables
+
+    def qualified(self, table: str) -> str:
+        return self._tables[fold(self.source.tables.get(table, table))]
+
+
+class DuckDBFile(Catalogue):
+    """The database that the engine was opened on."""
+
+    def __init__(self, engine: Engine, source: Source) -> None:
+        super().__init__(
+            engine,
+            source,
+            engine.rows("SELECT table_schema, table_name FROM information_schema.tables"),
+        )
+
+    def raw(self, table: str, columns: Collection[str], among: Among | None, distinct: bool) -> Raw:
+        # With its database's name, since a file and a schema are often both called "cdm".
+        database = quoted(self.engine.rows("SELECT current_database()")[0][0])
+        return described(self.engine, f"{database}.{self.qualified(table)}")
+
+
+def described(engine: Engine, relation: str) -> Raw:
+    return Raw(
+        relation, {name: kind for name, kind, *_ in engine.rows(f"DESCRIBE FROM {relation}")}
+    )
+
+
+def _typed(raw: Raw, name: str, kind: Kind, label: str) -> str:
+    """SQL that casts a column without loss, or stops with a sentence about it."""
+    column, stored, sql_type = quoted(name), raw.types[name], _SQL_TYPES[kind]
+    is_text, is_float = stored == "VARCHAR", stored in ("FLOAT", "DOUBLE")
+
+    def checked(value: str, expected: str) -> str:
+        text = f"{column}::VARCHAR"
+        complaint = (
+            f"'{OUR_ERROR}{label} holds ''' || left({text}, 40) || ''', which is not {expected}.'"
+        )
+        return f"coalesce({value}, CASE WHEN trim({text}) <> '' THEN error({complaint}) END)"
+
+    if kind == "integer" and (is_text or is_float):
+        is_exact = (
+            f"NOT contains(lower({column}), 'e')"
+            if is_text
+            else f"abs({column}) < {2**24 if stored == 'FLOAT' else 2**53}"
+        )
+        exact = f"CASE WHEN {is_exact} THEN try_cast({column} AS BIGINT) END"
+        return checked(
+            exact, "an exact 64-bit integer; export ids as integers, not by way of decimals"
+        )
+    if kind == "time" and not stored.startswith(("DATE", "TIMESTAMP")):
+        text = f"{column}::VARCHAR"
+        parsed = f"coalesce(try_cast({text} AS TIMESTAMP), try_strptime({text}, '%Y%m%d'))"
+        # 01/02/24 would pass for a day in the year 1.
+        is_year_first = f"regexp_matches({text}, '^\\s*\\d{{4}}')"
+        return checked(
+            f"CASE WHEN {is_year_first} THEN {parsed} END",
+            "a date with its year first; export dates as 2024-01-31",
+        )
+    if kind == "number" and is_text:
+        dotted = f"replace({column}, ',', '.')" if raw.has_decimal_commas else column
+        return f"try_cast({dotted} AS DOUBLE)"
+    if kind == "number" and stored == "FLOAT":
+        return f"{column}::VARCHAR::DOUBLE"  # Plain widening turns 5.7 into 5.6999998.
+    return f"{column}::{sql_type}"

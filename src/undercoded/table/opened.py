@@ -1,0 +1,142 @@
+"""A file or frame that is being read: its ids, its sentinels, and the readings made so far."""
+
+import hashlib
+import shlex
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache, partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import polars.selectors as cs
+
+from undercoded.errors import UndercodedError
+from undercoded.table.columns import Typed, as_category, type_column
+from undercoded.table.files import checked, read_bytes, read_sheet
+from undercoded.table.frames import as_frame
+from undercoded.table.ids import evident_ids, read_ids, repeated_people, row_numbers
+from undercoded.table.names import find_column, listed
+from undercoded.table.numbers import decimal_mark
+from undercoded.table.readings import Reading, Role, reading_of
+from undercoded.table.sentinels import likely_sentinel, without_sentinels
+from undercoded.table.sheet import Sheet
+
+Missing = Mapping[str, Sequence[str | float] | str | float]
+EVERY_COLUMN = "*"
+
+
+class OpenTable:
+    """`wanted` names the columns that the caller needs, none of which is taken for the id."""
+
+    def __init__(self, table: Any, id: str | None, wanted: Sequence[str], missing: Missing) -> None:
+        self.path = Path(table) if isinstance(table, str | PathLike) else None
+        header = wanted if id is None else [id, *wanted]
+        sheet, self.sha256 = _from_file(self.path, header) if self.path else _from_frame(table)
+        self.frame = sheet.frame
+        if self.frame.is_empty():
+            raise UndercodedError("The table has no rows.")
+        self.mark = cache(partial(decimal_mark, self.frame, sheet.separator))
+        self._sentinels = {
+            name if name == EVERY_COLUMN else self.find(name): (
+                [values] if isinstance(values, str | int | float) else list(values)
+            )
+            for name, values in missing.items()
+        }
+        spare = self.frame.drop({self.find(name) for name in wanted})
+        ids = evident_ids(spare) if id is None else read_ids(self.frame[self.find(id)])
+        self.id = None if ids is None else ids.name
+        self.ids = row_numbers(self.frame.height) if ids is None else ids
+        self.notes = (*sheet.notes, *repeated_people(spare.drop(self.id or [], strict=False)))
+        self._readings: dict[str, Reading] = {}
+        self._named_missing: dict[str, int] = {}
+
+    def find(self, name: str) -> str:
+        return find_column(name, self.frame.columns)
+
+    def cells(self, name: str) -> pl.Series:
+        """A column without its sentinels."""
+        sentinels = self._sentinels.get(name, self._sentinels.get(EVERY_COLUMN, []))
+        series = without_sentinels(self.frame[name], sentinels)
+        self._named_missing[name] = series.null_count() - self.frame[name].null_count()
+        return series
+
+    def typed(
+        self, names: Sequence[str], categories: Collection[str], lossless: Collection[str]
+    ) -> dict[str, Typed]:
+        """Each of `names` as what it looks like, or as a category if it is among `categories`."""
+        frame = pl.DataFrame([self.cells(name) for name in dict.fromkeys(names)])
+        # The bulk of the work, in one call so that polars spreads it over the cores.
+        plain = frame.select(pl.col(pl.String).cast(pl.Float64, strict=False)).to_dict()
+        return {
+            name: as_category(series)
+            if name in categories
+            else type_column(series, self.mark, plain.get(name), name in lossless)
+            for name, series in frame.to_dict().items()
+        }
+
+    def record(self, typed: Typed, role: Role, reason: str | None = None) -> None:
+        name = typed.values.name
+        self._readings[name] = reading_of(typed, role, reason, self._named_missing[name])
+
+    def readings(self) -> list[Reading]:
+        """One for every column, in the table's order."""
+        return [
+            self._readings.get(name)
+            or (
+                reading_of(Typed(self.ids, "id"), "id")
+                if name == self.id
+                else reading_of(Typed(pl.Series(name), "unread"), "left out", "not asked for")
+            )
+            for name in self.frame.columns
+        ]
+
+    def ask_about_sentinels(self, features: Sequence[pl.Series]) -> None:
+        """Stop at a suspect value such as -1, unless the user has spoken of its column."""
+        suspects = {
+            series.name: value
+            for series in features
+            if not {EVERY_COLUMN, series.name} & self._sentinels.keys()
+            and (value := likely_sentinel(series))
+        }
+        if suspects:
+            first, value = next(iter(suspects.items()))
+            names = [name for name in suspects if suspects[name] == value]
+            options = [f"{name}={value}" for name in (names if len(names) <= 4 else EVERY_COLUMN)]
+            raise UndercodedError(
+                f"Does {value} mean missing in {listed(names)}, where it is frequent and the only "
+                f"negative value? If so, add --missing {shlex.join(options)}; where it is a real "
+                f"value, say so with --missing {shlex.quote(f'{first}=')} (nothing after the =)."
+            )
+
+
+@contextmanager
+def opened(
+    table: Any, id: str | None, wanted: Sequence[str], missing: Missing | None
+) -> Iterator[OpenTable]:
+    """Open a file or a frame. Errors within the block name the file."""
+    try:
+        yield OpenTable(table, id, wanted, missing or {})
+    except UndercodedError as error:
+        if not isinstance(table, str | PathLike) or not Path(table).is_file():
+            raise
+        raise UndercodedError(f"{table}: {error}") from error.__cause__
+
+
+def _from_file(path: Path, header: Sequence[str]) -> tuple[Sheet, str]:
+    content = read_bytes(path)
+    with ThreadPoolExecutor(1) as pool:
+        digest = pool.submit(hashlib.sha256, content)
+        return read_sheet(content, path.name, header), digest.result().hexdigest()
+
+
+def _from_frame(table: Any) -> tuple[Sheet, str]:
+    is_indexed = hasattr(table, "iloc") and table.index.name not in (None, *table.columns)
+    sheet = checked(as_frame(table.reset_index() if is_indexed else table))
+    flat = sheet.frame.select(~(cs.nested() | cs.object() | cs.binary() | cs.duration()))
+    digest = hashlib.sha256()
+    for rows in flat.iter_slices(100_000):
+        digest.update(rows.write_csv().encode())
+    return sheet, digest.hexdigest()
