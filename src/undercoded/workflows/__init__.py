@@ -1,1 +1,26 @@
 """A table and options in, results and files out: what the commands and notebooks call."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from undercoded.workflows.demonstration import demo as demo
+    from undercoded.workflows.relabelling import relabel as relabel
+    from undercoded.workflows.reviewing import review as review
+    from undercoded.workflows.scoring import score as score
+
+# Each is imported on first use, so that no command waits for another's libraries.
+_HOMES = {
+    "demo": "demonstration",
+    "relabel": "relabelling",
+    "review": "reviewing",
+    "score": "scoring",
+}
+
+__all__ = [*_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,81 @@
+"""Does relabelling make a better classifier? The paper's sections 6.1 and 6.4, on NHANES.
+
+Screen many labs with a random forest, relabel with the best few, train a random forest with SMOTE
+on each kind of label, and judge them all on later survey cycles, against the laboratory's truth.
+
+    pip install imbalanced-learn
+    python examples/hand_off.py $UNDERCODED_DATA/nhanes/nhanes_adults_2005_2018.csv.gz
+"""
+
+import sys
+
+import numpy as np
+import polars as pl
+from imblearn.over_sampling import SMOTE
+from imblearn.pipeline import make_pipeline
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.metrics import roc_auc_score
+from sklearn.preprocessing import StandardScaler
+
+from undercoded.workflows import relabel
+
+LABEL, TRUTH, FIRST_OUTSIDE_CYCLE = "told_kidney", "lab_ckd", "2015"
+LABS = [
+    *("hba1c", "hemoglobin", "hematocrit", "wbc", "platelets", "mcv", "rdw", "bun", "creatinine"),
+    *("albumin", "glucose_serum", "sodium", "potassium", "chloride", "bicarbonate", "calcium"),
+    *("phosphorus", "uric_acid", "alt", "ast", "alp", "bilirubin", "total_protein"),
+    *("cholesterol", "triglycerides", "acr"),
+]
+
+
+def train(X, y, trees=100, seed=0):
+    """A random forest, on classes that SMOTE has balanced."""
+    forest = RandomForestClassifier(
+        trees, min_samples_leaf=10, max_samples=0.3, n_jobs=-1, random_state=seed
+    )
+    steps = SimpleImputer(strategy="median"), StandardScaler(), SMOTE(random_state=seed), forest
+    return make_pipeline(*steps).fit(X, y)
+
+
+def compare(inside, outside, labs, label, truth, keep=4, trees=100):
+    """Return the relabelling, and each kind of label's sensitivity, specificity and AUC."""
+    X, coded = inside.select(labs).to_numpy(), inside[label].to_numpy() == 1
+    original = train(X, coded, trees)
+    best = [labs[j] for j in np.argsort(-original[-1].feature_importances_)[:keep]]
+
+    results = relabel(inside, label, features=best, label_sets=5)
+    forests = {
+        "Original codes": [original],
+        "Relabelled at 0.5": [train(X, results.model.relabelled_, trees)],
+        "Five label sets, averaged": [
+            train(X, labels, trees // 5, seed) for seed, labels in enumerate(results.label_sets)
+        ],
+    }
+    X_outside, is_case = outside.select(labs).to_numpy(), outside[truth].to_numpy() == 1
+    scores = {}
+    for name, fitted in forests.items():
+        if fitted:  # There are no label sets if the data cannot tell who is a case.
+            risk = np.mean([forest.predict_proba(X_outside)[:, 1] for forest in fitted], axis=0)
+            sensitivity, specificity = (risk[is_case] >= 0.5).mean(), (risk[~is_case] < 0.5).mean()
+            scores[name] = sensitivity, specificity, roc_auc_score(is_case, risk)
+    return results, scores
+
+
+def main(path):
+    adults = pl.read_csv(path, infer_schema_length=None).drop_nulls([LABEL, TRUTH])
+    is_later = pl.col("cycle") >= FIRST_OUTSIDE_CYCLE
+    inside, outside = adults.filter(~is_later), adults.filter(is_later)
+    results, scores = compare(inside, outside, LABS, LABEL, TRUTH)
+    print(f"Trained on {inside.height:,} people, judged on {outside.height:,} of later cycles.")
+    print("Relabelled with", ", ".join(results.settings["features"]))
+    print(*results.headline(), sep="\n")
+    print("\n| Trained on | Sensitivity | Specificity | AUC |\n|---|---|---|---|")
+    for name, figures in scores.items():
+        print("| {} | {:.3f} | {:.3f} | {:.3f} |".format(name, *figures))
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    main(sys.argv[1])

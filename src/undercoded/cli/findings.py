@@ -1,0 +1,127 @@
+"""The results of `relabel` and `demo` on the terminal."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from rich.table import Table
+from rich.text import Text
+
+from undercoded.cli.console import console
+from undercoded.relabel.estimate import Estimate
+from undercoded.relabel.findings.groups import Subgroups
+from undercoded.workflows.headline import percent, with_interval
+from undercoded.workflows.relabelled import FILES, Relabelling
+
+_STATUS_STYLES = {"ok": "bold green", "weak": "bold yellow", "not_identified": "bold red"}
+
+
+def show_relabelling(results: Relabelling, out: Path, show_priors: bool = False) -> None:
+    """Print the verdict, the headline, whatever else was asked for, and where the files are."""
+    model, verdict = results.model, results.model.verdict_
+    console.print(f"\nVerdict: {verdict.status}", style=_STATUS_STYLES[verdict.status])
+    for reason in verdict.reasons:
+        console.print(f"- {reason}")
+    console.print(f"\n{_counts(results)}")
+    for sentence in results.headline():
+        console.print(sentence)
+    if results.truth:
+        console.print(
+            f"The simulated truth: a prevalence of {percent(results.truth['prevalence'])}, and "
+            f"{percent(results.truth['hidden_share'])} of those without a code.",
+            style="bold",
+        )
+    console.print("Brackets hold 95% intervals.")
+    for subgroups in results.subgroups:
+        _show_subgroups(subgroups)
+    if show_priors:
+        _show_priors(results)
+    if masking := results.masking:
+        console.print(
+            f"\nMasking check, {masking.repeats} repeats: accuracy {masking.accuracy.mean:.3f}, "
+            f"AUC {masking.auc.mean:.3f}. {masking.meaning}"
+        )
+    console.print()
+    for line in (model.family_reason_, *model.notes_, verdict.assumption):
+        console.print(line)
+    written = [name for name in (*FILES, *results.other_tables) if (out / name).exists()]
+    console.print(f"\nWritten to {out}: {', '.join(written)}")
+    if results.answers is None:
+        folder, sheet = shlex.quote(str(out)), shlex.quote(str(out / "charts.csv"))
+        charts = min(200, model.labelled_.size)
+        console.print(
+            f"To review charts: undercoded review {folder} --charts {charts} --out {sheet}"
+        )
+
+
+def _counts(results: Relabelling) -> str:
+    labelled = results.model.labelled_
+    blanks = f" ({results.blank_labels:,} with a blank label)" if results.blank_labels else ""
+    line = (
+        f"{labelled.size:,} patients: {labelled.sum():,} coded and {(~labelled).sum():,} not"
+        f"{blanks}. {(results.model.relabelled_ & ~labelled).sum():,} are relabelled, at a "
+        "probability of 0.5 or more."
+    )
+    if answers := results.answers:
+        line += (
+            f"\n{answers['charts']:,} charts: {answers['yes']:,} yes, {answers['no']:,} no, "
+            f"{answers['cannot_tell']:,} cannot tell and {answers['blank']:,} blank."
+        )
+        if answers["cannot_tell"] or answers["blank"]:
+            line += " Charts without a yes or no are taken to be like the others of their band."
+    return line
+
+
+def _show_subgroups(subgroups: Subgroups) -> None:
+    rows = [
+        (
+            group.level,
+            f"{group.patients:,}",
+            percent(group.coded_prevalence),
+            with_interval(group.prevalence),
+            with_interval(group.missed_share),
+        )
+        for group in subgroups.groups
+    ]
+    rows += [
+        (
+            f"{gap.level} minus {gap.minus}",
+            "",
+            f"{100 * gap.coded_prevalence:+.1f}",
+            _points(gap.prevalence),
+            _points(gap.missed_share),
+        )
+        for gap in subgroups.differences
+    ]
+    _show_table((subgroups.column, "Patients", "Coded", "Prevalence", "Cases missed"), rows)
+
+
+def _points(difference: Estimate) -> str:
+    return "{:+.1f} ({:+.1f} to {:+.1f})".format(*(100 * value for value in difference))
+
+
+def _show_priors(results: Relabelling) -> None:
+    rows = [
+        (
+            "Beta({:g}, {:g})".format(*scenario.hidden_share_prior),
+            "Gamma({:g}, {:g})".format(*scenario.degrees_of_freedom_prior),
+            with_interval(scenario.hidden_share) if scenario.hidden_share else "",
+            scenario.method,
+        )
+        for scenario in results.prior_scenarios
+    ]
+    _show_table(("Prior on the share", "On the t's tails", "Hidden share", "How"), rows)
+    console.print(
+        f"Local sensitivity: {results.local_sensitivity.worst:.3f} "
+        "(above 1, the posterior moves more than the prior)."
+    )
+
+
+def _show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = Table(box=None, pad_edge=False)
+    for name in header:
+        table.add_column(Text(name), overflow="fold")
+    for row in rows:
+        table.add_row(*map(Text, row))
+    console.print()
+    console.print(table, soft_wrap=False)

@@ -1,0 +1,40 @@
+"""``undercoded score``."""
+
+from pathlib import Path
+
+from undercoded.cli.console import console, progress_bar
+from undercoded.cli.reading import MissingOption, parse_missing, show_readings
+
+
+def score(
+    model: Path,
+    table: Path,
+    /,
+    *,
+    out: Path,
+    id: str | None = None,
+    missing: MissingOption = None,
+) -> None:
+    """Apply a saved model to new patients: their probability, or their place on a map.
+
+    Parameters
+    ----------
+    model
+        The model.undercoded that `relabel` or `map` wrote.
+    table
+        A table with the model's features. A Parquet file or folder may be larger than memory.
+    out
+        The file to write: .csv, .csv.gz or .parquet.
+    id
+        The id column. By default, the one that the model was fitted with.
+    """
+    with progress_bar():
+        from undercoded.workflows import scoring
+
+        done = scoring.score(model, table, id=id, missing=parse_missing(missing), out=out)
+    show_readings(done.readings, done.notes)
+    console.print(f"\nScored {done.rows:,} {'patient' if done.rows == 1 else 'patients'}: {out}")
+    if verdict := getattr(done.model, "verdict_", None):
+        console.print("Each probability is that of a patient with these features and no code.")
+        if verdict.status != "ok":
+            console.print(f"The model's verdict was {verdict.status}: {' '.join(verdict.reasons)}")

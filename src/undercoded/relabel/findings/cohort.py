@@ -1,0 +1,105 @@
+"""A fitted model beside the patients it was fitted on: the draws that findings are made from."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+from scipy.special import expit
+
+from undercoded.compute.arrays import Floats, Ints
+from undercoded.errors import UndercodedError
+from undercoded.relabel.findings.odds import log_odds, shift_to_share
+from undercoded.table.features import Column, encode_like
+from undercoded.table.frames import as_frame
+
+if TYPE_CHECKING:
+    from undercoded.relabel.mixture import PUMixture
+
+_BLOCK = 4_000_000  # Probabilities held at a time.
+_PROBE = 5000  # Patients that suffice to tell a draw's overall level.
+
+
+def fitted_rows(model: "PUMixture", X: Any) -> pl.DataFrame:
+    """`X` as a frame, if it can be the table that `model` was fitted on."""
+    if not hasattr(model, "labelled_"):
+        raise UndercodedError(
+            "This needs a model that was just fitted: a saved model holds no patients."
+        )
+    frame = as_frame(X)
+    if frame.height != model.labelled_.size:
+        raise UndercodedError(
+            f"The model was fitted on {model.labelled_.size:,} rows, not on these "
+            f"{frame.height:,}; pass the same table."
+        )
+    return frame
+
+
+def group_columns(model: "PUMixture", frame: pl.DataFrame) -> dict[Column, Ints]:
+    """Each patient's level of each of the model's groups. A gap is the level after the last."""
+    keys = [model.groups] if isinstance(model.groups, str) else model.groups or []
+    by_name = {column.name: column for column in model.columns_}
+    columns = [model.columns_[key] if isinstance(key, int) else by_name[key] for key in keys]
+    if not columns:
+        return {}
+    values = encode_like(frame, model.columns_).values
+    return {
+        column: np.nan_to_num(
+            values[:, model.columns_.index(column)], nan=len(column.levels or ())
+        ).astype(np.intp)
+        for column in columns
+    }
+
+
+def probability_draws(
+    model: "PUMixture", frame: pl.DataFrame, rows: Ints, n_draws: int
+) -> Iterator[tuple[Ints, Floats]]:
+    """Yield blocks of `rows`, each with its (draws, rows) probabilities of being a case.
+
+    After a chart review, the model's draws are recalibrated and moved to the review's own draws
+    of the hidden share, and reviewed patients keep their answers.
+    """
+    review = getattr(model, "review_", None)
+    shifts = _review_shifts(model, frame, n_draws) if review else None
+    for block in np.array_split(rows, max(1, rows.size * n_draws // _BLOCK)):
+        if not block.size:
+            continue
+        odds, coded = model.log_odds_draws(frame[block], n_draws), model.labelled_[block]
+        if review is None:
+            draws = expit(odds)
+            draws[:, coded] = 1
+        else:
+            draws = expit(review.recalibration.of_log_odds(odds) + shifts)
+            draws[:, coded] = _among_unanswered(model, n_draws, coded=True)[:, None]
+            known = review.answered[block]
+            draws[:, known] = review.probability[block[known]]
+        yield block, draws
+
+
+def _review_shifts(model: "PUMixture", frame: pl.DataFrame, n_draws: int) -> Floats:
+    """What each draw's recalibrated log odds need to give one of the review's hidden shares."""
+    review = model.review_
+    rest = np.flatnonzero(~model.labelled_ & ~review.answered)
+    if not rest.size:
+        return np.zeros((n_draws, 1))
+    ranked = rest[np.argsort(review.probability[rest])]
+    size = min(_PROBE, rest.size)
+    probe = ranked[((np.arange(size) + 0.5) * rest.size / size).astype(np.intp)]
+    odds = review.recalibration.of_log_odds(model.log_odds_draws(frame[probe], n_draws))
+    shares = _among_unanswered(model, n_draws, coded=False)
+    return np.array([[shift_to_share(*draw)] for draw in zip(odds, shares, strict=True)])
+
+
+def _among_unanswered(model: "PUMixture", n_draws: int, coded: bool) -> Floats:
+    """Draws of the share of cases among the coded, or the unlabelled, who have no answer."""
+    review, among = model.review_, model.labelled_ == coded
+    rest = among & ~review.answered
+    if not rest.any():
+        return np.zeros(n_draws)
+    shares = review.true_code_draws if coded else review.hidden_share_draws
+    spaced = np.quantile(shares, (np.arange(n_draws) + 0.5) / n_draws)
+    known = review.probability[among & review.answered].sum()
+    odds = log_odds((spaced * among.sum() - known) / rest.sum())
+    # An interval need not be symmetric, but the draws must average to the estimate.
+    odds += shift_to_share(odds, review.probability[rest].mean())
+    return np.asarray(expit(np.random.default_rng(int(coded)).permutation(odds)))

@@ -1,0 +1,185 @@
+"""The results of relabelling a table, as an object, a summary and a folder."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from undercoded.compute.arrays import Bools
+from undercoded.relabel.findings.groups import Subgroups
+from undercoded.relabel.findings.handoff import Yield
+from undercoded.relabel.findings.masking import Masking
+from undercoded.relabel.findings.priors import LocalSensitivity, Scenario
+from undercoded.relabel.findings.severity import SeverityCurve
+from undercoded.relabel.mixture import PUMixture
+from undercoded.table.container import read_model, write_model
+from undercoded.table.write import _plain, write_csv, write_json
+from undercoded.workflows.folder import check_outputs, replacing_together
+from undercoded.workflows.headline import headline
+from undercoded.workflows.inputs import Prepared
+
+SUMMARY_VERSION = 1
+PATIENTS, LABEL_SETS, MODEL = "patients.csv", "label_sets.csv", "model.undercoded"
+SUMMARY = "shareable/summary.json"
+FILES = (PATIENTS, LABEL_SETS, MODEL, SUMMARY, "shareable/report.html")
+RESULT_COLUMNS = ("labelled", "probability", "relabelled")
+DECIMALS = 6  # Of a probability in a file.
+
+
+@dataclass(frozen=True)
+class Relabelling:
+    """Everything that one run of `relabel` found.
+
+    Attributes
+    ----------
+    model : PUMixture
+        The fit, with the estimates, the verdict and any chart review.
+    table : Prepared
+        The ids and features, and how each column was read.
+    settings : dict
+        The options of the run.
+    blank_labels : int
+        Patients whose label was blank, and who count as unlabelled.
+    severity : SeverityCurve
+    local_sensitivity : LocalSensitivity
+    prior_scenarios : tuple of Scenario
+    subgroups : tuple of Subgroups
+        One for each column of `groups`.
+    screening : tuple of Yield
+    label_sets : ndarray of bool, shape (sets, n)
+        Like `screening`, it is empty if the data cannot tell who is a case.
+    masking : Masking or None
+    answers : dict or None
+        How many reviewed charts had each kind of answer.
+    truth : dict or None
+        For a simulated cohort, its true `hidden_share` and `prevalence`.
+    inputs : tuple of Path
+        The files that were read, which `write` will not overwrite.
+    other_tables : mapping
+        Further patient-level files to write, by name.
+    """
+
+    model: PUMixture
+    table: Prepared
+    settings: dict[str, Any]
+    blank_labels: int
+    severity: SeverityCurve
+    local_sensitivity: LocalSensitivity
+    prior_scenarios: tuple[Scenario, ...]
+    subgroups: tuple[Subgroups, ...]
+    screening: tuple[Yield, ...]
+    label_sets: Bools
+    masking: Masking | None = None
+    answers: dict[str, int] | None = None
+    truth: dict[str, float] | None = None
+    inputs: tuple[Path, ...] = ()
+    other_tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+
+    @property
+    def ids(self) -> pl.Series:
+        """Each row's id, as typed."""
+        return self.table.ids
+
+    @property
+    def patients(self) -> pl.DataFrame:
+        """One row for each input row: the id, `labelled`, `probability` and `relabelled`."""
+        return self.ids.to_frame().with_columns(
+            labelled=self.model.labelled_.astype(np.int8),
+            probability=self.model.probability_.astype(np.float64).round(DECIMALS),
+            relabelled=self.model.relabelled_.astype(np.int8),
+        )
+
+    def headline(self) -> list[str]:
+        """The finding in a few plain sentences, which hold no count of patients."""
+        return headline(self.model, self.severity)
+
+    def summary(self) -> dict[str, Any]:
+        """The aggregates, as JSON: no id, and no value of a single patient."""
+        model, labelled = self.model, self.model.labelled_
+        verdict, convergence = model.verdict_, model.convergence_
+        summary: dict[str, Any] = _plain(
+            {
+                "format_version": SUMMARY_VERSION,
+                "command": "relabel",
+                "undercoded": version("undercoded"),
+                "verdict": {
+                    name: getattr(verdict, name) for name in ("status", "reasons", "assumption")
+                },
+                "headline": self.headline(),
+                "family": model.family_,
+                "family_reason": model.family_reason_,
+                "hidden_share": model.hidden_share_,
+                "prevalence": model.prevalence_,
+                "coded_prevalence": labelled.mean(),
+                "simulated_truth": self.truth,
+                "counts": {
+                    "patients": labelled.size,
+                    "labelled": labelled.sum(),
+                    "unlabelled": (~labelled).sum(),
+                    "blank_labels": self.blank_labels,
+                    "newly_relabelled": (model.relabelled_ & ~labelled).sum(),
+                },
+                "severity": self.severity,
+                "review": self._review_summary(),
+                "subgroups": self.subgroups,
+                "screening": self.screening,
+                "label_sets": self._label_sets_summary(),
+                "prior_sensitivity": {
+                    "local": self.local_sensitivity,
+                    "scenarios": self.prior_scenarios,
+                },
+                "masking": self.masking,
+                "classes": model.class_summary_.to_dicts(),
+                "convergence": {
+                    name: getattr(convergence, name) for name in ("converged", "rhat", "ess")
+                },
+                "notes": [*self.table.notes, *model.notes_],
+                "columns": self.table.readings,
+                "attrition": self.table.attrition,
+                "settings": self.settings,
+                "table_sha256": self.table.sha256,
+            }
+        )
+        return summary
+
+    def write(self, out: str | Path) -> None:
+        """Write the results into the folder `out`: all of them, or none."""
+        folder = Path(out)
+        check_outputs([folder / name for name in (*FILES, *self.other_tables)], self.inputs)
+        with replacing_together(folder, stale=FILES) as scratch:
+            write_csv(self.patients, scratch / PATIENTS)
+            if len(self.label_sets):
+                sets = {f"set_{j}": row.view(np.int8) for j, row in enumerate(self.label_sets, 1)}
+                write_csv(self.ids.to_frame().with_columns(**sets), scratch / LABEL_SETS)
+            for name, table in self.other_tables.items():
+                write_csv(table, scratch / name)
+            self._write_model(scratch / MODEL)
+            write_json(self.summary(), scratch / SUMMARY)
+
+    def _write_model(self, path: Path) -> None:
+        """Save the model with how its table was read, so that `score` reads new tables alike."""
+        self.model.save(path)
+        stored = read_model(path)
+        reading = {name: self.settings[name] for name in ("id", "missing")}
+        write_model(path, stored._replace(fields={**stored.fields, "reading": reading}))
+
+    def _review_summary(self) -> dict[str, Any] | None:
+        if (review := getattr(self.model, "review_", None)) is None:
+            return None
+        return {
+            "answers": self.answers,
+            "sensitivity": review.sensitivity,
+            "positive_predictive_value": review.positive_predictive_value,
+            "hidden_share_before": self.severity.points[0].hidden_share,
+            "prevalence_before": self.severity.points[0].prevalence,
+            "recalibration": review.recalibration,
+        }
+
+    def _label_sets_summary(self) -> dict[str, Any] | None:
+        if not len(self.label_sets):
+            return None
+        return {"sets": len(self.label_sets), "mean_prevalence": self.label_sets.mean()}

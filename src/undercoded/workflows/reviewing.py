@@ -1,0 +1,112 @@
+"""Draw the charts for a review from the results of `relabel`."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from undercoded.compute.arrays import Bools, Floats
+from undercoded.errors import UndercodedError
+from undercoded.relabel.findings.charts import ChartSample, draw_charts
+from undercoded.table.write import as_inert, write_csv, write_json
+from undercoded.workflows.folder import check_outputs, replacing_together
+from undercoded.workflows.relabelled import FILES, PATIENTS, SUMMARY, Relabelling
+from undercoded.workflows.sheets import ANSWER, Chart, Key, fingerprint, key_beside
+
+
+@dataclass(frozen=True)
+class ChartReview:
+    """The charts to review.
+
+    Attributes
+    ----------
+    sheet : polars.DataFrame
+        For the reviewer: shuffled ids and an empty answer column, with no score and no label.
+    key : Key
+        How they were drawn, which the reviewer should not see.
+    sample : ChartSample
+        The same by row of the table, with the interval widths to expect.
+    """
+
+    sheet: pl.DataFrame
+    key: Key
+    sample: ChartSample
+
+    def write(self, out: str | Path) -> Path:
+        """Write the sheet to the CSV file `out`, and the key beside it. Returns the key's path."""
+        sheet, key = Path(out), key_beside(Path(out))
+        check_outputs([sheet, key])
+        if sheet.suffix.lower() != ".csv" or sheet.name in FILES:
+            raise UndercodedError(
+                f"The sheet cannot be called {sheet.name}; give it a name such as charts.csv."
+            )
+        for path in (sheet, key):
+            if path.exists():
+                raise UndercodedError(
+                    f"{path} exists and may belong to a review under way; change --out."
+                )
+        with replacing_together(sheet.parent) as scratch:
+            write_json(self.key, scratch / key.name)
+            write_csv(self.sheet, scratch / sheet.name)
+        return key
+
+
+def review(
+    results: str | Path | Relabelling, charts: int, coded_charts: int | None = None, seed: int = 0
+) -> ChartReview:
+    """Choose the charts whose review says most about the prevalence.
+
+    Parameters
+    ----------
+    results : path or Relabelling
+        The folder that `relabel` wrote, or what it returned.
+    charts : int
+        How many charts will be read.
+    coded_charts : int, optional
+        How many of them are coded patients', to check the codes. By default, an eighth.
+    seed : int
+
+    Examples
+    --------
+    >>> from undercoded.simulate import paper_case
+    >>> from undercoded.workflows import relabel
+    >>> X, labelled, _ = paper_case(1, n_unlabelled=1000)
+    >>> results = relabel(X.with_columns(coded=labelled), "coded", family="t")
+    >>> review(results, charts=100).sheet.shape
+    (100, 2)
+    """
+    if isinstance(results, Relabelling):
+        ids, labelled = results.ids, results.model.labelled_
+        probability = results.model.probability_
+        shares = [point.hidden_share.mean for point in results.severity.points]
+    else:
+        ids, labelled, probability, shares = _read_results(Path(results))
+    sample = draw_charts(probability, labelled, charts, shares, coded_charts, seed)
+    chosen = as_inert(ids.gather(sample.rows))
+    strata, chances = sample.stratum[sample.rows].tolist(), sample.inclusion[sample.rows].tolist()
+    key = Key(ids.name, fingerprint(ids, labelled), tuple(map(Chart, chosen, strata, chances)))
+    sheet = chosen.to_frame().with_columns(pl.lit(None, pl.String).alias(ANSWER))
+    return ChartReview(sheet, key, sample)
+
+
+def _read_results(folder: Path) -> tuple[pl.Series, Bools, Floats, list[float]]:
+    """The ids, labels and probabilities of a run, and the hidden shares on its severity curve."""
+    for name in (PATIENTS, SUMMARY):
+        if not (folder / name).is_file():
+            raise UndercodedError(
+                f"There is no {folder / name}; name the folder that `undercoded relabel` wrote."
+            )
+    try:
+        points = json.loads((folder / SUMMARY).read_bytes())["severity"]["points"]
+        shares = [float(point["hidden_share"]["mean"]) for point in points]
+        patients = pl.read_csv((folder / PATIENTS).read_bytes(), infer_schema=False)
+        labelled = patients["labelled"].replace_strict({"0": False, "1": True})
+        probability = patients["probability"].cast(pl.Float64)
+        if patients.is_empty() or labelled.has_nulls() or probability.has_nulls():
+            raise ValueError("gaps")
+    except (ValueError, LookupError, TypeError, pl.exceptions.PolarsError) as error:
+        raise UndercodedError(
+            f"The files in {folder} are not as `undercoded relabel` wrote them; run it again."
+        ) from error
+    return patients.to_series(), labelled.to_numpy(), probability.to_numpy(), shares

@@ -1,0 +1,186 @@
+"""Apply a saved model to new patients."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from undercoded.compute.progress import announce
+from undercoded.errors import UndercodedError
+from undercoded.table.categories import as_text
+from undercoded.table.container import read_model
+from undercoded.table.names import find_column, fold, names_a_person, names_an_id
+from undercoded.table.readings import CHANGES, Reading
+from undercoded.workflows.batches import PARQUET, DataSet, write_batches
+from undercoded.workflows.folder import check_outputs, paths_among
+from undercoded.workflows.inputs import Missing, prepare_like
+from undercoded.workflows.models import load
+
+_DECIMALS = 6
+_NOT_WRITTEN = {".xlsx", ".xls", ".ods", ".dta", ".sav", ".xpt", ".sas7bdat", ".undercoded"}
+
+
+@dataclass
+class Scoring:
+    """What `score` did.
+
+    Attributes
+    ----------
+    model : PUMixture or PatientMap
+    patients : polars.DataFrame or None
+        The id and the results of each row, in input order. None if they went to a file.
+    rows : int
+    readings : list of dict
+        How each column was read, and how many of its cells were changed.
+    notes : tuple of str
+    """
+
+    model: Any
+    patients: pl.DataFrame | None = None
+    rows: int = 0
+    readings: list[Reading] = field(default_factory=list)
+    notes: tuple[str, ...] = ()
+
+
+def score(
+    model: Any,
+    table: Any,
+    *,
+    id: str | None = None,
+    missing: Missing | None = None,
+    out: str | Path | None = None,
+) -> Scoring:
+    """Give new patients without a code their probability, or their place on a map.
+
+    Parameters
+    ----------
+    model : path, PUMixture or PatientMap
+        A model file, or a fitted model.
+    table : path, pandas.DataFrame or polars.DataFrame
+        With the model's features. A Parquet file or folder is read a batch at a time, so that
+        with `out` it may be larger than memory.
+    id : str, optional
+        The id column. By default the one of the fit, if this table has it.
+    missing : mapping, optional
+        Values that stand for a gap, by column. Those of the fit apply unless named again here.
+    out : path, optional
+        A .csv, .csv.gz or .parquet file to write.
+
+    Examples
+    --------
+    >>> from undercoded import PUMixture
+    >>> from undercoded.simulate import paper_case
+    >>> X, labelled, _ = paper_case(1, n_unlabelled=1000)
+    >>> score(PUMixture(family="t").fit(X, labelled), X.head(3)).patients.columns
+    ['row', 'probability', 'relabelled']
+    """
+    inputs = paths_among(model, table)
+    data_set = DataSet(Path(table)) if DataSet.is_at(table) else None
+    if out is not None:
+        _check_out(Path(out), inputs)
+    as_fitted: dict[str, Any] = {}
+    if isinstance(model, str | Path):
+        as_fitted = read_model(model).fields.get("reading", {})
+        model = load(model)
+    if type(model).__name__ not in ("PUMixture", "PatientMap"):
+        raise UndercodedError(
+            f"A {type(model).__name__} gives no scores; use a model from `relabel` or `map`."
+        )
+    wanted = {"*", *(fold(column.name) for column in model.columns_)}
+    wanted -= set(map(fold, missing or {}))
+    sentinels = {k: v for k, v in as_fitted.get("missing", {}).items() if fold(k) in wanted}
+    sentinels |= missing or {}
+
+    scoring = Scoring(model)
+    read = _read_batches if data_set else _read_whole
+    batches = (
+        _results(model, ids, features)
+        for ids, features in read(scoring, data_set or table, id, as_fitted.get("id"), sentinels)
+    )
+    if out is None:
+        scoring.patients = pl.concat(batches)
+    else:
+        write_batches(batches, Path(out))
+    return scoring
+
+
+def _check_out(out: Path, inputs: tuple[Path, ...]) -> None:
+    check_outputs([out], inputs)
+    if out.suffix.lower() in _NOT_WRITTEN:
+        raise UndercodedError(
+            f"Scores are written as .csv, .csv.gz or .parquet, not as {out.name}."
+        )
+    if out.suffix.lower() in PARQUET and any(map(out.resolve().is_relative_to, inputs)):
+        raise UndercodedError(f"{out} would become a part of the data set; write it elsewhere.")
+
+
+def _read_whole(
+    scoring: Scoring, table: Any, id: str | None, fitted_id: str | None, missing: Missing
+) -> Iterator[tuple[pl.Series, pl.DataFrame]]:
+    announce("Reading the table")
+    try:
+        data = prepare_like(table, scoring.model.columns_, id or fitted_id, missing)
+    except UndercodedError as error:
+        if id or not fitted_id or f"no column {fitted_id!r}" not in str(error):
+            raise
+        data = prepare_like(table, scoring.model.columns_, None, missing)
+    scoring.rows, scoring.readings, scoring.notes = len(data.ids), data.readings, data.notes
+    announce("Scoring")
+    yield data.ids, data.features
+
+
+def _read_batches(
+    scoring: Scoring, data_set: DataSet, id: str | None, fitted_id: str | None, missing: Missing
+) -> Iterator[tuple[pl.Series, pl.DataFrame]]:
+    """Ids pass through unchecked: telling whether one repeats would take them all in memory."""
+    columns = scoring.model.columns_
+    try:
+        features = [find_column(column.name, data_set.columns) for column in columns]
+        id = find_column(id, data_set.columns) if id else None
+    except UndercodedError as error:
+        raise UndercodedError(f"{data_set.path}: {error}") from error
+    others = [name for name in data_set.columns if name not in features]
+    candidates = [name for name in others if fitted_id and fold(name) == fold(fitted_id)]
+    candidates += [*filter(names_a_person, others), *filter(names_an_id, others)]
+    id = id or next(iter(candidates), None)
+
+    for batch in data_set.batches([*dict.fromkeys([*features, *([id] if id else [])])]):
+        announce("Scoring", scoring.rows, data_set.height)
+        first, scoring.rows = scoring.rows + 1, scoring.rows + batch.height
+        try:
+            data = prepare_like(batch[:, : len(features)], columns, missing=missing)
+        except UndercodedError as error:
+            raise UndercodedError(
+                f"{data_set.path}, rows {first:,} to {scoring.rows:,}: {error}"
+            ) from error
+        if scoring.readings:
+            _add_counts(scoring.readings, data.readings)
+        else:
+            scoring.readings = data.readings
+        ids = batch[id] if id else pl.int_range(first, scoring.rows + 1, eager=True).alias("row")
+        yield as_text(ids), data.features
+
+
+def _add_counts(totals: list[Any], readings: list[Any]) -> None:
+    for total, reading in zip(totals, readings, strict=True):
+        for count in ("missing", *CHANGES):
+            total[count] += reading[count]
+
+
+def _results(model: Any, ids: pl.Series, features: pl.DataFrame) -> pl.DataFrame:
+    if type(model).__name__ == "PatientMap":
+        # Imported here, so that neither kind of model waits for the other's libraries.
+        results = import_module("undercoded.workflows.mapping").placements(model, features)
+    else:
+        probability = model.predict_proba(features)[:, 1].astype(np.float64)
+        relabelled = (probability >= 0.5) & (model.verdict_.status != "not_identified")
+        results = pl.DataFrame(
+            {"probability": probability.round(_DECIMALS), "relabelled": relabelled.astype(np.int8)}
+        )
+    if ids.name in results.columns:
+        raise UndercodedError(f"The id column cannot be called {ids.name!r}; rename it.")
+    return ids.to_frame().hstack(results)

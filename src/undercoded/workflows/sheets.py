@@ -1,0 +1,185 @@
+"""The reviewer's sheet and its sampling key: their formats, and reading the answers back."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from undercoded.compute.arrays import Bools, Floats
+from undercoded.errors import UndercodedError
+from undercoded.table.categories import as_text
+from undercoded.table.files import read_bytes, read_sheet
+from undercoded.table.names import find_column, fold
+from undercoded.table.write import as_inert
+
+KEY_VERSION = 1  # It covers the sheet too, which has no room for a version of its own.
+ANSWER = "answer"
+_KEY_ENDING = ".key.json"
+_CANNOT_TELL = "cannot tell"
+_MEANINGS = {
+    **dict.fromkeys(["yes", "y", "1", "true"], "yes"),
+    **dict.fromkeys(["no", "n", "0", "false"], "no"),
+    **dict.fromkeys(
+        [_CANNOT_TELL, "can't tell", "can\u2019t tell", "cant tell", "can not tell", "?"],
+        _CANNOT_TELL,
+    ),
+    **dict.fromkeys(["unsure", "unclear", "unknown"], _CANNOT_TELL),
+    "": "blank",
+}
+_MOST_ROWS_NAMED = 10
+
+
+class Chart(NamedTuple):
+    """A patient who was drawn, and the chance of that."""
+
+    id: str
+    stratum: int
+    inclusion: float
+
+
+class Key(NamedTuple):
+    """How a sheet was drawn. `cohort` is the `fingerprint` of the patients it was drawn from."""
+
+    id_column: str
+    cohort: str
+    charts: tuple[Chart, ...]
+    format_version: int = KEY_VERSION
+
+
+class Answers(NamedTuple):
+    """A filled sheet as `PUMixture.fit` takes it, and how many charts had each kind of answer."""
+
+    reviewed: Floats
+    inclusion: Floats
+    counts: dict[str, int]
+    key_path: Path
+
+
+def key_beside(sheet: Path) -> Path:
+    """Where a sheet's key is written."""
+    return sheet.with_name(sheet.stem + _KEY_ENDING)
+
+
+def fingerprint(ids: pl.Series, labelled: Bools) -> str:
+    """A digest of who is in a cohort and who is coded, whatever the order of the rows."""
+    rows = pl.DataFrame({"id": as_inert(ids), "labelled": labelled}).sort("id")
+    return hashlib.sha256(rows.write_csv().encode()).hexdigest()
+
+
+def read_answers(
+    sheet: Path, ids: pl.Series, labelled: Bools, key: Path | None, folders: Iterable[Path] = ()
+) -> Answers:
+    """Match a filled sheet to the cohort.
+
+    Without `key`, it is looked for beside the sheet, which may have been renamed, and in `folders`.
+    """
+    content = read_bytes(sheet)
+    try:
+        frame = read_sheet(content, sheet.name, [ids.name, ANSWER]).frame
+        typed, said = (
+            as_text(frame[find_column(name, frame.columns)]).fill_null("").str.strip_chars()
+            for name in (ids.name, ANSWER)
+        )
+    except UndercodedError as error:
+        raise UndercodedError(f"{sheet}: {error}") from error
+    key = key or _find_key(sheet, folders, typed)
+    drawn = _read_key(key)
+    if drawn.cohort != fingerprint(ids, labelled):
+        raise UndercodedError(
+            f"{sheet} was drawn from other patients or other labels than this table's; use the "
+            f"table, --label and --id {drawn.id_column} of the run that it came from."
+        )
+    meanings = _meanings(sheet, typed, said, drawn)
+
+    # Those who answered in a stratum stand in for those who did not.
+    answered = [chart for chart in drawn.charts if meanings.get(chart.id) in ("yes", "no")]
+    asked, replied = (Counter(c.stratum for c in charts) for charts in (drawn.charts, answered))
+    written = as_inert(ids)
+    positions = written.is_in([chart.id for chart in answered]).arg_true()
+    row_of = dict(zip(written.gather(positions), positions, strict=True))
+    reviewed, inclusion = np.full((2, len(ids)), np.nan)
+    for patient, stratum, chance in answered:
+        reviewed[row_of[patient]] = meanings[patient] == "yes"
+        inclusion[row_of[patient]] = chance * replied[stratum] / asked[stratum]
+    tally = Counter(meanings.get(chart.id, "blank") for chart in drawn.charts)
+    counts = {name.replace(" ", "_"): tally[name] for name in dict.fromkeys(_MEANINGS.values())}
+    return Answers(reviewed, inclusion, {"charts": len(drawn.charts), **counts}, key)
+
+
+def _read_key(path: Path) -> Key:
+    if not path.is_file():
+        raise UndercodedError(f"There is no sampling key {path}.")
+    try:
+        fields = json.loads(path.read_bytes())
+        is_newer = fields["format_version"] > KEY_VERSION
+        charts = () if is_newer else tuple(Chart(**chart) for chart in fields["charts"])
+        key = Key(fields["id_column"], fields["cohort"], charts)
+    except (ValueError, LookupError, TypeError) as error:
+        raise UndercodedError(f"The sampling key {path} is damaged; restore it.") from error
+    if is_newer:
+        raise UndercodedError(f"{path} was written by a newer undercoded; upgrade to read it.")
+    return key
+
+
+def _find_key(sheet: Path, folders: Iterable[Path], typed: pl.Series) -> Path:
+    if key_beside(sheet).is_file():
+        return key_beside(sheet)
+    on_sheet, likeness = set(map(_as_spreadsheet_shows, typed)), {}
+    for folder in (sheet.parent, *folders):
+        for path in sorted(folder.glob(f"*{_KEY_ENDING}")):
+            drawn = {_as_spreadsheet_shows(chart.id) for chart in _read_key(path).charts}
+            if len(drawn & on_sheet) > len(on_sheet) / 2:
+                likeness[path] = len(drawn & on_sheet) / len(drawn | on_sheet)
+    if not likeness:
+        raise UndercodedError(
+            f"The sampling key of {sheet} is not beside it, and without each chart's chance of "
+            f"being drawn the answers cannot be weighted; put the {_KEY_ENDING} file that "
+            "`undercoded review` wrote there, or name it with --key."
+        )
+    return max(likeness, key=likeness.__getitem__)
+
+
+def _as_spreadsheet_shows(patient: str) -> str:
+    """An id after a spreadsheet has taken it for a number, or dropped its apostrophe."""
+    return patient.lstrip("0") or "0" if patient.isdigit() else patient.removeprefix("'")
+
+
+def _meanings(sheet: Path, typed: pl.Series, said: pl.Series, key: Key) -> dict[str, str]:
+    """Each id's answer: yes, no, cannot tell or blank."""
+    known = {chart.id: chart.id for chart in key.charts}
+    shown = Counter(map(_as_spreadsheet_shows, known))
+    known = {short: id for id in known if shown[short := _as_spreadsheet_shows(id)] == 1} | known
+    meanings: dict[str, str] = {}
+    strangers, unclear, twice = [], [], []
+    for row, (cell, answer) in enumerate(zip(typed, said, strict=True), start=1):
+        meaning = _MEANINGS.get(fold(answer).removesuffix(".0").rstrip(".").replace("_", " "))
+        if cell not in known:
+            strangers += [f"row {row} ({cell!r})"] if cell or answer else []
+        elif meaning is None:
+            unclear.append(f"row {row} ({answer!r} for {cell})")
+        elif meanings.setdefault(known[cell], meaning) != meaning:
+            twice.append(f"row {row} ({cell!r})")
+    faults = [
+        f"{fault} in {_named(rows)}"
+        for fault, rows in [
+            ("ids that were not drawn for review", strangers),
+            ("answers other than yes, no, cannot tell or blank", unclear),
+            ("a second, different answer for the same patient", twice),
+        ]
+        if rows
+    ]
+    if faults:
+        raise UndercodedError(
+            f"{sheet} has {', and '.join(faults)}, counting from below the header; mend those rows."
+        )
+    return meanings
+
+
+def _named(rows: list[str]) -> str:
+    more = len(rows) - _MOST_ROWS_NAMED
+    return ", ".join(rows[:_MOST_ROWS_NAMED]) + (f" and {more:,} more" if more > 0 else "")
