@@ -3,6 +3,10 @@
 from cyclopts import App, Parameter
 
 from undercoded.cli.cohort import cohort, simulate_extract
+from undercoded.cli.demo import demo
+from undercoded.cli.relabel import relabel
+from undercoded.cli.review import review
+from undercoded.cli.score import score
 
 app = App(
     name="undercoded",
@@ -11,5 +15,9 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
+app.command(demo)
+app.command(relabel)
+app.command(review)
+app.command(score)
 app.command(cohort)
 app.command(simulate_extract)

@@ -25,7 +25,7 @@ def headline(model: PUMixture, curve: SeverityCurve) -> list[str]:
     """The prevalence, never without what it rests on."""
     coded = f"{percent(model.labelled_.mean())} of patients carry the code."
     at_random, steepest = curve.points[0], curve.points[-1]
-    if (review := getattr(model, "review_", None)) is not None:
+    if (review := model.review_) is not None:
         true_codes = review.positive_predictive_value
         return [
             coded,

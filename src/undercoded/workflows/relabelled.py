@@ -16,7 +16,7 @@ from undercoded.relabel.findings.masking import Masking
 from undercoded.relabel.findings.priors import LocalSensitivity, Scenario
 from undercoded.relabel.findings.severity import SeverityCurve
 from undercoded.relabel.mixture import PUMixture
-from undercoded.table.container import read_model, write_model
+from undercoded.table.container import write_model
 from undercoded.table.write import _plain, write_csv, write_json
 from undercoded.workflows.folder import check_outputs, replacing_together
 from undercoded.workflows.headline import headline
@@ -100,18 +100,16 @@ class Relabelling:
     def summary(self) -> dict[str, Any]:
         """The aggregates, as JSON: no id, and no value of a single patient."""
         model, labelled = self.model, self.model.labelled_
-        verdict, convergence = model.verdict_, model.convergence_
         summary: dict[str, Any] = _plain(
             {
                 "format_version": SUMMARY_VERSION,
                 "command": "relabel",
                 "undercoded": version("undercoded"),
-                "verdict": {
-                    name: getattr(verdict, name) for name in ("status", "reasons", "assumption")
-                },
+                "verdict": model.verdict_,
                 "headline": self.headline(),
                 "family": model.family_,
                 "family_reason": model.family_reason_,
+                "held_out_auc": model.held_out_auc_,
                 "hidden_share": model.hidden_share_,
                 "prevalence": model.prevalence_,
                 "coded_prevalence": labelled.mean(),
@@ -135,7 +133,8 @@ class Relabelling:
                 "masking": self.masking,
                 "classes": model.class_summary_.to_dicts(),
                 "convergence": {
-                    name: getattr(convergence, name) for name in ("converged", "rhat", "ess")
+                    **model.convergence_._asdict(),
+                    "converged": model.convergence_.converged,
                 },
                 "notes": [*self.table.notes, *model.notes_],
                 "columns": self.table.readings,
@@ -162,13 +161,12 @@ class Relabelling:
 
     def _write_model(self, path: Path) -> None:
         """Save the model with how its table was read, so that `score` reads new tables alike."""
-        self.model.save(path)
-        stored = read_model(path)
+        stored = self.model.to_stored()
         reading = {name: self.settings[name] for name in ("id", "missing")}
         write_model(path, stored._replace(fields={**stored.fields, "reading": reading}))
 
     def _review_summary(self) -> dict[str, Any] | None:
-        if (review := getattr(self.model, "review_", None)) is None:
+        if (review := self.model.review_) is None:
             return None
         return {
             "answers": self.answers,

@@ -141,7 +141,7 @@ def relabel(
 
     announce("Working out the findings")
     prior = prior or Prior()
-    names_patients = model.verdict_.status != "not_identified"
+    names_patients = model.verdict_.status != "not_identified" or answers is not None
     results = Relabelling(
         model=model,
         table=data,
@@ -201,7 +201,7 @@ def _check_options(seed: int, label_sets: int, masking: int, reviewed: Any, key:
 def _check_roles(data: Prepared, not_features: list[str]) -> None:
     if data.ids.name in (*RESULT_COLUMNS, ANSWER):
         raise UndercodedError(
-            f"The id column cannot be called {data.ids.name!r}, as a column of results is; rename it."
+            f"The id column cannot be called {data.ids.name!r}, as a result is; rename it."
         )
     columns = [reading["name"] for reading in data.readings]
     for position, name in enumerate(not_features):

@@ -59,7 +59,7 @@ def probability_draws(
     After a chart review, the model's draws are recalibrated and moved to the review's own draws
     of the hidden share, and reviewed patients keep their answers.
     """
-    review = getattr(model, "review_", None)
+    review = model.review_
     shifts = _review_shifts(model, frame, n_draws) if review else None
     for block in np.array_split(rows, max(1, rows.size * n_draws // _BLOCK)):
         if not block.size:

@@ -88,7 +88,7 @@ def screening_yield(
     True
     """
     frame, (rng,) = fitted_rows(model, X), generators(seed, 1)
-    review = getattr(model, "review_", None)
+    review = model.review_
     unknown = np.flatnonzero(~model.labelled_ & ~(review.answered if review else np.False_))
     if sizes is None:
         sizes = [size for size in _ROUND_SIZES if size <= unknown.size / 2]

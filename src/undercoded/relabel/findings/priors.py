@@ -70,7 +70,11 @@ def local_sensitivity(
     """
     if not 0 < epsilon < 0.5:
         raise UndercodedError(f"Epsilon must lie between 0 and 0.5, not {epsilon}.")
-    share = np.clip(np.ravel(draws).astype(np.float64), 1e-12, 1 - 1e-12)
+    share = np.ravel(draws).astype(np.float64)
+    # In a finite cohort a share can be 0 or 1, where a Beta's density is not finite.
+    edge = np.minimum(share, 1 - share)
+    edge = edge[edge > 0].min(initial=0.5) / 2
+    share = np.clip(share, edge, 1 - edge)
     contour = _contour(np.array(prior, dtype=float), epsilon)
     weights = softmax((contour - prior) @ np.array([np.log(share), np.log1p(-share)]), axis=1)
     distance = np.sqrt(((np.sqrt(weights) - share.size**-0.5) ** 2).sum(1) / 2)
