@@ -1,7 +1,6 @@
 """The one decorator that compiles a kernel."""
 
 import hashlib
-import inspect
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,9 +19,21 @@ _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
 
 def kernel(function: Function) -> Function:
     """Compile `function` on its first call, free of the GIL, and keep the machine code."""
-    compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
+    return _compile(function)
+
+
+def inline_kernel(function: Function) -> Function:
+    """A kernel on scalars that is always merged into its caller, whose loop can then vectorise."""
+    return _compile(function, forceinline=True)
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    jit = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy", **options)
+    compiled = jit(function)
     users_choice = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(_cache_folder(Path(inspect.getfile(function)).parent))
+    numba.config.CACHE_DIR = str(
+        _cache_folder(function.__module__.removeprefix("undercoded.").split(".")[0])
+    )
     with suppress(RuntimeError):  # Nothing is writable: compile in every run.
         compiled.enable_caching()
     numba.config.CACHE_DIR = users_choice
@@ -30,14 +41,15 @@ def kernel(function: Function) -> Function:
 
 
 @cache
-def _cache_folder(package: Path) -> Path:
+def _cache_folder(package: str) -> Path:
     """Name a folder after every kernel source that a kernel in `package` may call.
 
     numba watches only a kernel's own file, and would serve stale code after a callee changed.
     """
     digest = hashlib.sha256(Path(__file__).read_bytes())
-    for path in sorted({*package.glob("*.py"), *Path(__file__).parent.glob("*.py")}):
-        if b"@kernel" in (source := path.read_bytes()):
+    compute = Path(__file__).parent
+    for path in sorted({*compute.glob("*.py"), *(compute.parent / package).rglob("*.py")}):
+        if b"compute.jit import" in (source := path.read_bytes()):
             digest.update(source)
     root = os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("undercoded", appauthor=False)
-    return Path(root) / f"{package.name}-{digest.hexdigest()[:16]}"
+    return Path(root) / f"{package}-{digest.hexdigest()[:16]}"

@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from undercoded.compute.jit import kernel
+from undercoded.compute.jit import inline_kernel
 
 F = np.float32
 
@@ -25,7 +25,7 @@ _bits_of = _bit_cast(types.float32, types.int32)
 _float_from = _bit_cast(types.int32, types.float32)
 
 
-@kernel
+@inline_kernel
 def log32(x: np.float32) -> np.float32:
     """The natural log of a positive, normal float32, to about one part in ten million."""
     bits = _bits_of(x)
@@ -38,13 +38,14 @@ def log32(x: np.float32) -> np.float32:
     return F(s * series + F(exponent) * F(0.6931471805599453))
 
 
-@kernel
+@inline_kernel
 def exp32(x: np.float32) -> np.float32:
     """The exponential of a float32, held within exp(-60) and exp(60).
 
     The floor keeps products of results clear of subnormal numbers, which are slow.
     """
-    x = min(max(x, F(-60)), F(60))
+    x = F(-60) if x < F(-60) else x
+    x = F(60) if x > F(60) else x
     power = np.floor(x * F(1.4426950408889634) + F(0.5))
     r = x - power * F(0.6931471805599453)
     tail = F(0.04166791) + r * (F(0.00837513) + r * F(0.00138368))

@@ -1,0 +1,136 @@
+"""Describe cases and non-cases by weighting each patient by their probability: the paper's Table 5.
+
+Patients are tallied in bins of each lab for each posterior draw. The bins' weights are then drawn
+from their own posterior, so the intervals hold both who is a case and who was sampled.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from undercoded.compute.arrays import Bools, Floats, Ints
+from undercoded.compute.parallel import parallel_map
+from undercoded.compute.progress import announce
+from undercoded.relabel.cohort import Cohort
+from undercoded.relabel.estimate import Estimate
+from undercoded.relabel.family import Family
+from undercoded.relabel.quantiles import bin_edges, bin_means, observed
+from undercoded.relabel.scoring import chances, row_blocks
+from undercoded.relabel.strata import Strata, find_strata
+
+_SHARES = np.linspace(0, 1, 41)[1:-1]
+_BLOCKS_A_ROUND = 32
+_GROUPS = ("case", "non_case", "difference")
+
+
+class Classes(NamedTuple):
+    """`probability` is 1 where labelled; `doubt` is the mean of p (1 - p) where not."""
+
+    probability: Floats
+    doubt: float
+    summary: pl.DataFrame
+
+    def realise(self, expected: Floats, unlabelled: int, rng: np.random.Generator) -> Floats:
+        """From draws of the expected share of cases, draws of the share that really are cases."""
+        mean = expected.mean()
+        trials = int(np.clip(unlabelled * mean * (1 - mean) / max(self.doubt, 1e-12), 1, 1e12))
+        return np.asarray(rng.binomial(trials, np.clip(expected, 0, 1)) / trials)
+
+
+class _Bins(NamedTuple):
+    """Lab j's bins part at `cuts[j]`, and are cells `first[j]` onwards of a stratum's tally."""
+
+    strata: Strata
+    labs: Ints
+    cuts: list[Floats]
+    means: list[Floats]
+    first: Ints
+
+
+def describe_classes(
+    family: Family, positions: Floats, cohort: Cohort, rng: np.random.Generator
+) -> Classes:
+    """Score `cohort` under each of `positions`, and summarise both classes."""
+    bins = _bins(cohort, find_strata(cohort, np.empty(0, int)))
+    tasks = [
+        (cohort.values[rows], cohort.labelled[rows]) for rows in row_blocks(len(cohort.values))
+    ]
+    pieces, doubt, tally = [], 0.0, np.zeros(())
+    for start in range(0, len(tasks), _BLOCKS_A_ROUND):
+        announce("Scoring patients", start, len(tasks))
+        batch = tasks[start : start + _BLOCKS_A_ROUND]
+        for piece, piece_doubt, counts in parallel_map(_tally, batch, family, positions, bins):
+            pieces.append(piece)
+            doubt, tally = doubt + piece_doubt, tally + counts
+    tally = tally.reshape(len(bins.strata.rules), bins.first[-1], -1)
+    cases = tally[..., :-1]
+    weights = rng.standard_gamma(np.maximum([cases, tally[..., -1:] - cases], 0)) + 1e-30
+    summary = pl.DataFrame(list(_rows(weights, bins, cohort)), infer_schema_length=None)
+    return Classes(np.hstack(pieces), doubt / cohort.n_unlabelled, summary)
+
+
+def _bins(cohort: Cohort, strata: Strata) -> _Bins:
+    cuts, means = [], []
+    for j in cohort.labs:
+        ordered = observed(cohort.values[:, j])
+        ordered = ordered if len(ordered) else np.array([np.nan])
+        edges = bin_edges(ordered, _SHARES)
+        cuts.append(ordered[edges[1:-1]])
+        means.append(bin_means(ordered, edges))
+    return _Bins(strata, cohort.labs, cuts, means, np.cumsum([1, *map(len, means)]))
+
+
+def _tally(
+    family: Family, positions: Floats, bins: _Bins, task: tuple[Floats, Bools]
+) -> tuple[Floats, float, Floats]:
+    """Probabilities, summed doubt, and (cells, positions + 1): expected cases, then patients."""
+    values, labelled = task
+    chance = chances(family, positions, values)
+    chance[:, labelled] = 1
+    mean = chance.mean(axis=0, dtype=np.float64)
+    doubt = mean.sum() - np.einsum("ij,ij->i", chance, chance).mean(dtype=np.float64)
+
+    cells = np.zeros((len(values), 1 + len(bins.labs)), dtype=np.int64)
+    for a, j in enumerate(bins.labs):
+        cells[:, 1 + a] = bins.first[a] + np.searchsorted(bins.cuts[a], values[:, j], "right")
+    cells += bins.strata.assign(values)[:, None] * bins.first[-1]
+    seen = np.column_stack([np.ones(len(values), bool), ~np.isnan(values[:, bins.labs])])
+    members = sparse.csc_array(
+        (
+            seen.ravel().astype(np.float32),
+            cells.ravel(),
+            np.arange(len(cells) + 1) * cells.shape[1],
+        ),
+        shape=(len(bins.strata.rules) * bins.first[-1], len(values)),
+    )
+    return mean, float(doubt), np.column_stack([members @ chance.T, members.sum(axis=1)])
+
+
+def _rows(weights: Floats, bins: _Bins, cohort: Cohort) -> Iterator[dict[str, Any]]:
+    """`weights` is (class, stratum, cell, draw)."""
+    shares = weights[:, :, 0] / weights[:, :, 0].sum(axis=1, keepdims=True)
+    for j, stratum in enumerate(bins.strata.names(cohort.columns)):
+        if len(bins.strata.rules) > 1:
+            yield _row(stratum, "share", shares[:, j])
+        for a, lab in enumerate(bins.labs):
+            own = weights[:, j, bins.first[a] : bins.first[a + 1]]
+            if own.max() > 1e-20:
+                yield _row(stratum, cohort.columns[lab].name, _medians(own, bins.means[a]))
+
+
+def _medians(weights: Floats, means: Floats) -> Floats:
+    """(class, draw) medians of (class, bin, draw) weights, interpolated between bins' means."""
+    middle = (weights.cumsum(axis=1) - weights / 2) / weights.sum(axis=1, keepdims=True)
+    # The median has passed this much of each gap between neighbouring means.
+    passed = np.clip((0.5 - middle[:, :-1]) / np.maximum(np.diff(middle, axis=1), 1e-12), 0, 1)
+    return np.asarray(means[0] + np.diff(means) @ passed)
+
+
+def _row(stratum: str, quantity: str, draws: Floats) -> dict[str, Any]:
+    row: dict[str, Any] = {"stratum": stratum, "quantity": quantity}
+    for name, values in zip(_GROUPS, [*draws, draws[0] - draws[1]], strict=True):
+        row |= dict(zip([name, f"{name}_low", f"{name}_high"], Estimate.of(values), strict=True))
+    return row

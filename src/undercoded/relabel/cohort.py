@@ -1,0 +1,83 @@
+"""The patients that a family is fitted to."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from undercoded.compute.arrays import Array, Bools, Floats, Ints
+from undercoded.table.features import Column
+
+
+class Cohort(NamedTuple):
+    """Coded features and labels.
+
+    Attributes
+    ----------
+    columns : tuple of Column
+    values : (n, d) float64
+        Numbers and category codes, with NaN in the gaps.
+    labelled : (n,) bool
+    groups : int array
+        The columns whose levels are each coded at their own rate.
+    testing : (n,) float64
+        How much the pattern of a patient's gaps alone adds to their log odds of being labelled.
+    """
+
+    columns: tuple[Column, ...]
+    values: Floats
+    labelled: Bools
+    groups: Ints
+    testing: Floats
+
+    @property
+    def labs(self) -> Ints:
+        return np.flatnonzero([not column.is_category for column in self.columns])
+
+    @property
+    def categories(self) -> Ints:
+        return np.flatnonzero([column.is_category for column in self.columns])
+
+    @property
+    def n_labelled(self) -> int:
+        return int(np.count_nonzero(self.labelled))
+
+    @property
+    def n_unlabelled(self) -> int:
+        return len(self.labelled) - self.n_labelled
+
+    @property
+    def base_log_odds(self) -> Floats:
+        """Each patient's log odds of being labelled, if the features' values said nothing."""
+        return np.asarray(self.testing + np.log(self.n_labelled / self.n_unlabelled))
+
+    def take(self, rows: Array) -> Self:
+        return self._replace(
+            values=self.values[rows], labelled=self.labelled[rows], testing=self.testing[rows]
+        )
+
+    def shuffled(self, rng: np.random.Generator) -> Ints:
+        """The rows in a random order that does not depend on the order in which they came.
+
+        Nor does it depend on units or on the names of categories, so neither do the choices
+        that are made on a sample.
+        """
+        key = np.zeros(len(self.labelled))
+        for column, values in zip(self.columns, self.values.T, strict=True):
+            seen = ~np.isnan(values)
+            known = values[seen]
+            if column.is_category:
+                known = np.bincount(known.astype(np.intp))[known.astype(np.intp)]
+            weight, shift = rng.random(2)
+            if len(known) and np.ptp(known):
+                key[seen] += weight * (known - known.mean()) / known.std() + shift
+        return np.lexsort((key, self.labelled))[rng.permutation(len(key))]
+
+    def sample(self, order: Ints, labelled: int, unlabelled: int) -> Self:
+        """The first so many labelled and unlabelled patients in `order`."""
+        is_labelled = self.labelled[order]
+        return self.take(np.r_[order[is_labelled][:labelled], order[~is_labelled][:unlabelled]])
+
+    def folds(self, count: int) -> list[Bools]:
+        """Disjoint sets of rows, each with its share of the labelled. Rows must be shuffled."""
+        rank = np.where(self.labelled, self.labelled.cumsum(), (~self.labelled).cumsum())
+        return [rank % count == fold for fold in range(count)]

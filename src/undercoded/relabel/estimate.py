@@ -1,0 +1,27 @@
+"""A number with its uncertainty."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+class Estimate(NamedTuple):
+    """A posterior mean and the ends of its 95% interval.
+
+    Examples
+    --------
+    >>> Estimate.of(range(201))
+    Estimate(mean=100.0, low=5.0, high=195.0)
+    """
+
+    mean: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, draws: ArrayLike) -> Self:
+        """Summarise draws of any shape."""
+        values = np.asarray(draws, dtype=np.float64)
+        low, high = np.quantile(values, [0.025, 0.975])
+        return cls(float(values.mean()), float(low), float(high))

@@ -1,0 +1,40 @@
+"""What a family offers to the sampler, to scoring and to the summaries."""
+
+from typing import Protocol
+
+from undercoded.compute.arrays import Array, Floats
+from undercoded.relabel.cohort import Cohort
+from undercoded.relabel.prior import Prior
+from undercoded.relabel.sampling.target import Target
+from undercoded.table.features import Column
+
+Axes = tuple[dict[str, list[str]], dict[str, list[str]]]
+
+
+class Family(Protocol):
+    """A model's shape for one table's columns, as a named tuple of arrays. It holds no rows.
+
+    A position is one value of all parameters. It starts with the logit of the hidden share.
+    """
+
+    @property
+    def name(self) -> str:
+        """The value of `family` that asks for it."""
+
+    def target(self, cohort: Cohort, prior: Prior) -> Target:
+        """The posterior given `cohort`."""
+
+    def scale(self, cohort: Cohort) -> Floats:
+        """A rough posterior standard deviation a coordinate, or zero if no peak is to be sought."""
+
+    def log_odds(self, values: Floats, positions: Floats) -> Array:
+        """(positions, rows) float32: the log odds that an unlabelled patient is a case."""
+
+    def log_prior(self, positions: Floats, prior: Prior) -> Floats:
+        """The log prior of each position, up to terms that no `Prior` changes and a constant."""
+
+    def axes(self, columns: tuple[Column, ...]) -> Axes:
+        """The names of each parameter's axes, and the labels along them."""
+
+    def parameters(self, positions: Floats) -> dict[str, Floats]:
+        """Named parameters other than the hidden share, keeping the leading axes of `positions`."""

@@ -1,0 +1,97 @@
+"""From a cohort to a posterior: try the families on a sample, choose one, and sample it in full."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from undercoded.compute.progress import announce
+from undercoded.errors import UndercodedError
+from undercoded.relabel.cohort import Cohort
+from undercoded.relabel.family import Family
+from undercoded.relabel.flexible.design import learn_flexible
+from undercoded.relabel.flexible.scores import Scores
+from undercoded.relabel.prior import Prior
+from undercoded.relabel.sampling.chains import Posterior, Schedule, sample
+from undercoded.relabel.sampling.convergence import Tolerance
+from undercoded.relabel.sampling.mode import approximate
+from undercoded.relabel.selection import Comparison, assess, choose
+from undercoded.relabel.student.consensus import count_shards, sample_consensus
+from undercoded.relabel.student.family import StudentFamily
+from undercoded.relabel.student.misfit import fits_badly
+from undercoded.relabel.student.search import learn_student
+from undercoded.relabel.testing import testing_log_odds
+
+# The sample on which families are tried: labelled patients, and unlabelled ones.
+_PILOT = 2000, 6000
+_MOST_LABS_FOR_AUTO = 12
+# The flexible family's coefficients are never read one by one, so they need less than the share.
+_FLEXIBLE_TOLERANCE = Tolerance(1.01, 400, 1.05, 100)
+# The paper asks for R-hat under 1.1. Its Gibbs steps move slowly.
+_GIBBS_TOLERANCE = Tolerance(1.05, 100, 1.05, 100)
+
+
+class Settings(NamedTuple):
+    """`family` is "auto", "t" or "flexible". With `consensus` it is "t"."""
+
+    family: str
+    consensus: bool
+    shards: int | None
+    prior: Prior
+    schedule: Schedule
+
+
+class Fit(NamedTuple):
+    """`notes` are sentences on what was done to the features."""
+
+    family: Family
+    posterior: Posterior
+    comparison: Comparison
+    notes: list[str]
+
+
+def fit_cohort(cohort: Cohort, settings: Settings, rng: np.random.Generator) -> Fit:
+    """Choose a family as `settings` allow, and draw from its posterior given all of `cohort`."""
+    announce("Comparing model families")
+    prior, schedule = settings.prior, settings.schedule
+    shards = count_shards(cohort, settings.shards)
+    order = cohort.shuffled(rng)
+    scores = Scores.of(cohort, cohort.take(order[:20_000]))
+    if not scores.with_gaps(cohort.values[order[:20_000]]).any():
+        raise UndercodedError("No feature varies between patients; give labs or other features.")
+    cohort = cohort._replace(
+        testing=testing_log_odds(cohort, order, scores.with_gaps(cohort.values))
+    )
+    pilot = cohort.sample(order, *_PILOT)
+
+    flexible = assess(*learn_flexible(scores, cohort, pilot, prior), pilot, prior)
+    student, misfit = None, False
+    if settings.family == "t" or (settings.family == "auto" and not _bar_to_t(cohort)):
+        family, peak = learn_student(cohort, pilot, prior)
+        student, misfit = assess(family, peak, pilot, prior), fits_badly(family, pilot, peak, rng)
+    comparison = choose(settings.family, flexible, student, misfit, _bar_to_t(cohort))
+
+    announce("Finding the posterior's peak")
+    chosen = comparison.chosen.family
+    target = chosen.target(cohort, prior)
+    gaussian = approximate(target, comparison.chosen.peak, chosen.scale(cohort))
+    if not isinstance(chosen, StudentFamily):
+        schedule = schedule._replace(tolerance=_FLEXIBLE_TOLERANCE)
+        return Fit(chosen, sample(target, gaussian, schedule, rng), comparison, [])
+    notes = chosen.notes(cohort)
+    if not settings.consensus:
+        return Fit(chosen, sample(target, gaussian, schedule, rng), comparison, notes)
+    schedule = schedule._replace(tolerance=_GIBBS_TOLERANCE)
+    posterior = sample_consensus(chosen, cohort, order, prior, gaussian, shards, schedule, rng)
+    notes.append(f"The unlabelled patients were dealt into {shards} shard{'s' * (shards > 1)}.")
+    return Fit(chosen, posterior, comparison, notes)
+
+
+def _bar_to_t(cohort: Cohort) -> str:
+    """Why the t family is not worth trying unasked, if it is not."""
+    if len(cohort.groups):
+        return "each group is coded at its own rate"
+    if not len(cohort.labs):
+        return "no feature is numeric"
+    if len(cohort.labs) > _MOST_LABS_FOR_AUTO:
+        return f"there are more than {_MOST_LABS_FOR_AUTO} numeric features"
+    return ""

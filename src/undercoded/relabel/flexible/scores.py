@@ -1,0 +1,115 @@
+"""Features as normal scores, which no unit or skew changes, with gaps filled from the others."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from undercoded.compute.arrays import Array, Floats, Ints
+from undercoded.compute.jit import kernel
+from undercoded.relabel.cohort import Cohort
+from undercoded.relabel.quantiles import FEWEST_IN_BIN, bin_edges, bin_means, observed
+
+REACH = 3.0  # No score lies further from zero.
+MOST_LEVELS = 24
+_SHARES = ndtr(np.linspace(-2.8, 2.8, 41))
+_KNOTS = 2 * len(_SHARES) + 1
+_FLAG_SIZE = 1.5  # The step between a category's having and lacking a level.
+_SWEEPS = 25
+
+
+class Scores(NamedTuple):
+    """One score for each lab, then one for each common level of each category.
+
+    Attributes
+    ----------
+    column : (scores,) int
+        The feature behind each score.
+    level : (scores,) int
+        The category's code, or -1 for a lab.
+    knots, heights : (labs, knots)
+        A lab's score is interpolated between these. Each knot is a mean over several patients.
+    share : (scores - labs,)
+        The share of patients with each level.
+    precision : (scores, scores)
+        The inverse of the scores' covariance.
+    """
+
+    column: Ints
+    level: Ints
+    knots: Floats
+    heights: Floats
+    share: Floats
+    precision: Floats
+
+    @classmethod
+    def of(cls, cohort: Cohort, sample: Cohort) -> Self:
+        """Learn the scores from `cohort`, and their covariance from `sample`."""
+        curves = np.array([_curve(observed(cohort.values[:, j])) for j in cohort.labs])
+        flags = [(j, *flag) for j in cohort.categories for flag in _flags(cohort.values[:, j])]
+        column, level, share = np.array(flags).reshape(-1, 3).T
+        knots, heights = curves.reshape(-1, 2, _KNOTS).swapaxes(0, 1)
+        column = np.r_[cohort.labs, column].astype(np.int64)
+        level = np.r_[np.full(len(knots), -1), level].astype(np.int64)
+        scores = cls(column, level, knots, heights, share, np.empty(0))
+        return scores._replace(precision=_precision(scores.with_gaps(sample.values)))
+
+    @property
+    def labs(self) -> int:
+        return len(self.knots)
+
+    def with_gaps(self, values: Floats) -> Array:
+        """(rows, scores) float32, with NaN in the gaps."""
+        scores = np.empty((len(values), len(self.column)), dtype=np.float32)
+        for a, (j, level) in enumerate(zip(self.column, self.level, strict=True)):
+            if level < 0:
+                score = np.interp(values[:, j], self.knots[a], self.heights[a])
+            else:
+                score = _FLAG_SIZE * ((values[:, j] == level) - self.share[a - self.labs])
+            scores[:, a] = np.where(np.isnan(values[:, j]), np.nan, score)
+        return scores
+
+
+@kernel
+def fill_gaps(scores: Array, precision: Floats) -> None:
+    """Replace each NaN by its Gaussian conditional mean, found by Gauss-Seidel sweeps."""
+    gaps = np.empty(len(precision), np.int64)
+    for row in scores:
+        count = 0
+        for a in range(len(row)):
+            if np.isnan(row[a]):
+                row[a], gaps[count] = 0, a
+                count += 1
+        for _ in range(_SWEEPS if count > 1 else 1):
+            for a in gaps[:count]:
+                pull = 0.0
+                for b in range(len(row)):
+                    pull += precision[a, b] * row[b]
+                row[a] -= pull / precision[a, a]
+
+
+def _curve(ordered: Floats) -> Floats:
+    if not len(ordered):
+        return np.zeros((2, _KNOTS))
+    edges = bin_edges(ordered, _SHARES, min(FEWEST_IN_BIN, max(2, len(ordered) // 8)))
+    heights = np.clip(ndtri((edges[:-1] + edges[1:]) / 2 / len(ordered)), -REACH, REACH)
+    # One wild value would drag its bin's mean, and with it the scores of the bin's neighbours.
+    trim = max(1, len(ordered) // 2000) + 1 if len(ordered) > 20 else 0
+    knots = bin_means(np.clip(ordered, ordered[trim], ordered[-1 - trim]), edges)
+    return np.pad([knots, heights], ((0, 0), (0, _KNOTS - len(knots))), mode="edge")
+
+
+def _flags(codes: Floats) -> list[tuple[int, float]]:
+    """The levels that get a score, and their shares. One is enough for a pair."""
+    counts = np.bincount(observed(codes).astype(np.intp))
+    levels = np.argsort(-counts, kind="stable")[:MOST_LEVELS]
+    levels = levels[counts[levels] >= min(FEWEST_IN_BIN, len(codes) // 8 + 1)]
+    if np.count_nonzero(counts) <= 2:
+        levels = levels[1:]
+    return [(level, counts[level] / counts.sum()) for level in levels]
+
+
+def _precision(scores: Array) -> Floats:
+    seen, filled = np.isfinite(scores) * 1.0, np.nan_to_num(scores).astype(np.float64)
+    values, vectors = np.linalg.eigh(filled.T @ filled / np.maximum(seen.T @ seen, 10))
+    return np.asarray(vectors / np.maximum(values, 0.05) @ vectors.T)

@@ -1,0 +1,90 @@
+"""Check what `PUMixture.fit` is given, and make a cohort of it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import column_or_1d
+
+from undercoded.compute.arrays import Array, Bools
+from undercoded.errors import UndercodedError
+from undercoded.relabel.cohort import Cohort
+from undercoded.table.features import Column, Features, encode
+from undercoded.table.names import find_column
+
+Keys = Sequence[str | int] | None
+
+FEWEST_PATIENTS = 5  # Labelled, and unlabelled.
+MOST_FEATURES = 200
+
+
+def read_labels(y: Any, pos_label: Any) -> tuple[Array, Bools]:
+    """The two classes, sorted, and who has `pos_label` or else the greater one."""
+    if y is None:
+        raise UndercodedError("PUMixture requires y to be passed, but the target y is None.")
+    y = column_or_1d(np.asarray(y), warn=True)
+    if y.dtype.kind in "fO" and any(label is None or label != label for label in set(y.tolist())):
+        raise UndercodedError("The labels contain NaN or null; give uncoded patients a 0 instead.")
+    if (kind := type_of_target(y, input_name="y", raise_unknown=True)) != "binary":
+        raise UndercodedError(  # scikit-learn's checks ask for these words.
+            f"Only binary classification is supported: coded or not. The labels are {kind}."
+        )
+    classes = np.unique(y)
+    if len(classes) == 1:
+        is_coded = classes[0] == (1 if pos_label is None else pos_label)
+        raise UndercodedError(
+            f"The labels hold one class: there are no {'un' * bool(is_coded)}labelled patients, "
+            "and the model needs both kinds."
+        )
+    if pos_label is not None and pos_label not in classes.tolist():
+        raise UndercodedError(f"pos_label is {pos_label!r}, but the labels are {classes.tolist()}.")
+    return classes, y == (classes[-1] if pos_label is None else pos_label)
+
+
+def require_patients(labelled: Bools, fewest: int = FEWEST_PATIENTS) -> None:
+    """Refuse a cohort with fewer than `fewest` labelled or unlabelled patients."""
+    for kind, count in (("labelled", labelled.sum()), ("unlabelled", (~labelled).sum())):
+        if count < fewest:
+            raise UndercodedError(
+                f"Too few {kind} patients: {count} found, and at least {fewest} are needed."
+            )
+
+
+def read_features(X: Any, categorical: Keys, groups: Keys) -> tuple[Features, Array]:
+    """The coded features, and the positions of the `groups` among them."""
+    features = encode(X, [*_listed(categorical), *_listed(groups)])
+    names = [column.name for column in features.columns]
+    if len(names) > MOST_FEATURES:
+        raise UndercodedError(
+            f"There are {len(names):,} features, and the limit is {MOST_FEATURES}; "
+            "keep those that the disease may change."
+        )
+    positions = [
+        names.index(find_column(key, names)) if isinstance(key, str) else key % len(names)
+        for key in _listed(groups)
+    ]
+    # A number with two values is a yes or a no, and no t would fit it.
+    if pairs := [j for j, column in enumerate(features.columns) if _is_pair(column, features, j)]:
+        features = encode(X, [*_listed(categorical), *positions, *pairs])
+    return features, np.array(positions, dtype=np.int64)
+
+
+def make_cohort(features: Features, labelled: Bools, groups: Array) -> Cohort:
+    if len(labelled) != len(features.values):
+        raise UndercodedError(
+            f"X has {len(features.values):,} rows, but there are {len(labelled):,} labels."
+        )
+    require_patients(labelled)
+    return Cohort(features.columns, features.values, labelled, groups, np.zeros(len(labelled)))
+
+
+def _listed(keys: Keys) -> list[str | int]:
+    return [] if keys is None else [keys] if isinstance(keys, str) else list(keys)
+
+
+def _is_pair(column: Column, features: Features, j: int) -> bool:
+    seen = features.values[:, j][~np.isnan(features.values[:, j])]
+    if column.is_category or not len(seen) or (low := seen.min()) == (high := seen.max()):
+        return False
+    return bool(((seen == low) | (seen == high)).all())

@@ -1,0 +1,1 @@
+"""Mode search and Hamiltonian Monte Carlo for any family's posterior."""

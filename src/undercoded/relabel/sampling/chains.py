@@ -1,0 +1,119 @@
+"""Run several chains until they agree, or until the limit."""
+
+import copy
+import time
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from undercoded.compute.arrays import Floats
+from undercoded.compute.parallel import parallel_map
+from undercoded.compute.progress import announce
+from undercoded.relabel.sampling.adaptation import adapt
+from undercoded.relabel.sampling.convergence import STRICT, Convergence, Tolerance, diagnose
+from undercoded.relabel.sampling.hmc import Metric, Trace, advance
+from undercoded.relabel.sampling.target import Target
+
+_TUNING = 30
+_WINDOWS = (40, 80, 160)
+# With steps this long the approximation has little left to learn.
+_LONG_STEP = 0.7
+_SECONDS_A_CALL = 0.4
+
+
+class Schedule(NamedTuple):
+    """Each of the `chains` makes `draws` draws, doubled while needed up to `max_draws`."""
+
+    chains: int
+    draws: int
+    max_draws: int
+    tolerance: Tolerance = STRICT
+
+
+class Posterior(NamedTuple):
+    """`positions` is (chains, draws, parameters), and `hidden_share` is (chains, draws)."""
+
+    positions: Floats
+    hidden_share: Floats
+    convergence: Convergence
+
+
+class _Chain(NamedTuple):
+    z: Floats
+    step: float
+    rng: np.random.Generator
+
+
+def sample(
+    target: Target, gaussian: tuple[Floats, Floats], schedule: Schedule, rng: np.random.Generator
+) -> Posterior:
+    """Draw from `target`, starting from the centre and covariance of an approximation."""
+    (centre, covariance), (count, draws, max_draws, _) = gaussian, schedule
+    root = np.ascontiguousarray(linalg.cholesky(covariance, lower=True))
+    metric = Metric(centre, root, 1.0)
+    chains = [_Chain(np.zeros(len(centre)), 0.5, own) for own in rng.spawn(count)]
+    chains, _ = _run(target, metric, chains, _gains(_TUNING), "Warming up")
+    for window in _WINDOWS:
+        if _common_step(chains) > _LONG_STEP:
+            break
+        chains, trace = _run(target, metric, chains, _gains(window), "Warming up")
+        metric, chains = _readapt(metric, chains, trace)
+
+    positions, shares = np.empty((count, 0, len(centre))), np.empty((count, 0))
+    while True:
+        chains, _ = _run(target, metric, chains, _gains(_TUNING), "Warming up")
+        chains = [chain._replace(step=_common_step(chains)) for chain in chains]
+        more = min(max(draws, shares.shape[1]), max_draws - shares.shape[1])
+        chains, trace = _run(target, metric, chains, np.zeros(more), "Sampling the posterior")
+        positions = np.hstack([positions, metric.centre + trace.z @ metric.root.T])
+        shares = np.hstack([shares, trace.hidden_share])
+        convergence = diagnose(positions, shares, schedule.tolerance)
+        if convergence.converged or shares.shape[1] >= max_draws:
+            return Posterior(positions, shares, convergence)
+        metric, chains = _readapt(metric, chains, trace)
+
+
+def _gains(count: int) -> Floats:
+    return np.asarray(1.5 / np.sqrt(np.arange(count) + 2))
+
+
+def _common_step(chains: list[_Chain]) -> float:
+    return float(np.exp(np.mean([np.log(chain.step) for chain in chains])))
+
+
+def _readapt(metric: Metric, chains: list[_Chain], trace: Trace) -> tuple[Metric, list[_Chain]]:
+    """Change the approximation, and leave each chain where it is."""
+    new = adapt(metric, trace)
+    offsets = [metric.centre + metric.root @ chain.z - new.centre for chain in chains]
+    return new, [
+        chain._replace(z=linalg.solve_triangular(new.root, offset, lower=True))
+        for chain, offset in zip(chains, offsets, strict=True)
+    ]
+
+
+def _run(
+    target: Target, metric: Metric, chains: list[_Chain], gains: Floats, stage: str
+) -> tuple[list[_Chain], Trace]:
+    """Advance every chain, in calls short enough for Ctrl-C. Their lengths change no draw."""
+    pieces: list[Trace] = []
+    done, count = 0, 4
+    while done < len(gains):
+        announce(stage, done, len(gains))
+        started = time.perf_counter()
+        tasks = [(chain, gains[done : done + count]) for chain in chains]
+        moved = parallel_map(_advance, tasks, target, metric)
+        chains = [chain for chain, _ in moved]
+        pieces.append(Trace(*map(np.stack, zip(*(trace for _, trace in moved), strict=True))))
+        done += count
+        count = max(1, int(count * min(16, _SECONDS_A_CALL / (time.perf_counter() - started))))
+    return chains, Trace(*map(np.hstack, zip(*pieces, strict=True)))
+
+
+def _advance(target: Target, metric: Metric, task: tuple[_Chain, Floats]) -> tuple[_Chain, Trace]:
+    chain, gains = task
+    rng = copy.deepcopy(chain.rng)
+    shape = len(gains), len(chain.z)
+    trace = Trace(np.empty(shape), np.empty(shape), np.empty(len(gains)))
+    step = advance(target, metric, chain.z, chain.step, gains, trace, rng)
+    return _Chain(trace.z[-1].copy(), step, rng), trace

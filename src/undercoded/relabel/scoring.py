@@ -1,0 +1,69 @@
+"""Each patient's probability, averaged over the posterior, a block of rows at a time."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from undercoded.compute.arrays import Array, Floats, Ints
+from undercoded.compute.jit import kernel
+from undercoded.compute.parallel import parallel_map
+from undercoded.compute.vecmath import F, exp32
+from undercoded.relabel.family import Family
+
+Result = TypeVar("Result")
+
+SCORING_DRAWS = 200
+_ROWS_A_TASK = 8192
+
+
+def spaced(positions: Floats, count: int) -> Floats:
+    """`count` evenly spaced draws out of (chains, draws, parameters)."""
+    flat = positions.reshape(-1, positions.shape[-1])
+    return flat[spaced_index(len(flat), count)]
+
+
+def spaced_index(total: int, count: int) -> Ints:
+    return np.arange(count) * total // count
+
+
+def row_blocks(count: int) -> list[slice]:
+    return [slice(start, start + _ROWS_A_TASK) for start in range(0, count, _ROWS_A_TASK)]
+
+
+def log_odds(family: Family, positions: Floats, values: Floats) -> Array:
+    """(positions, rows) float32."""
+    return np.hstack(_by_block(_log_odds, family, positions, values))
+
+
+def probability(family: Family, positions: Floats, values: Floats) -> Floats:
+    """(rows,): the chance that a patient with no code is a case."""
+    return np.hstack(_by_block(_probability, family, positions, values))
+
+
+def chances(family: Family, positions: Floats, values: Floats) -> Array:
+    """(positions, rows) float32: that chance under each position."""
+    result = np.ascontiguousarray(family.log_odds(values, positions))
+    _to_chances(result.reshape(-1))
+    return result
+
+
+def _by_block(
+    function: Callable[..., Result], family: Family, positions: Floats, values: Floats
+) -> list[Result]:
+    tasks = [values[block] for block in row_blocks(len(values))]
+    return parallel_map(function, tasks, family, positions, stage="Scoring patients")
+
+
+def _log_odds(family: Family, positions: Floats, values: Floats) -> Array:
+    return family.log_odds(values, positions)
+
+
+def _probability(family: Family, positions: Floats, values: Floats) -> Floats:
+    return np.asarray(chances(family, positions, values).mean(axis=0, dtype=np.float64))
+
+
+@kernel
+def _to_chances(odds: Array) -> None:
+    for i in range(len(odds)):
+        odds[i] = F(1) / (F(1) + exp32(-odds[i]))

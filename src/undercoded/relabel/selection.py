@@ -1,0 +1,111 @@
+"""Judge each family on patients whom its fit did not see, and choose between them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, log_expit
+
+from undercoded.compute.arrays import Bools, Floats
+from undercoded.compute.parallel import parallel_map
+from undercoded.relabel.cohort import Cohort
+from undercoded.relabel.family import Family
+from undercoded.relabel.prior import Prior
+from undercoded.relabel.sampling.mode import climb
+
+_FOLDS = 4
+# One wild prediction must not decide a comparison, so no label is held to be rarer than this.
+_LOG_FLOOR = -4.0
+# Held-out labels must be e^2 times likelier with the features than without, which noise seldom is.
+_CLEAR_GAIN = 2.0
+_CLEAR_LEAD = 2.0
+
+
+class Candidate(NamedTuple):
+    """A family with its mode on a sample of the cohort, and how it did on held-out patients.
+
+    Attributes
+    ----------
+    family : Family
+    peak : position
+    gain : (sample,)
+        The log probability of each held-out label, less what it is without the features' values.
+    auc : float
+        How well held-out probabilities tell labelled from unlabelled patients with like gaps.
+    """
+
+    family: Family
+    peak: Floats
+    gain: Floats
+    auc: float
+
+    @property
+    def hidden_share(self) -> float:
+        return float(expit(self.peak[0]))
+
+    @property
+    def has_signal(self) -> bool:
+        return bool(self.gain.sum() > _CLEAR_GAIN)
+
+    def lead_over(self, other: "Candidate") -> float:
+        """How much better it predicts held-out labels, in standard errors."""
+        lead = self.gain - other.gain
+        return float(lead.mean() * np.sqrt(len(lead)) / (lead.std() + 1e-12))
+
+
+class Comparison(NamedTuple):
+    """The family to sample and why; a rival worth hearing; and whether the choice fits badly."""
+
+    chosen: Candidate
+    rival: Candidate | None
+    fits_badly: bool
+    reason: str
+
+
+def assess(family: Family, peak: Floats, pilot: Cohort, prior: Prior) -> Candidate:
+    """Cross-validate `family` on `pilot`, a shuffled sample."""
+    folds, log_ratio = pilot.folds(_FOLDS), np.empty(len(pilot.labelled))
+    for fold, held_out in zip(
+        folds, parallel_map(_held_out, folds, family, peak, pilot, prior), strict=True
+    ):
+        log_ratio[fold] = held_out
+    base, sign = pilot.base_log_odds, np.where(pilot.labelled, 1, -1)
+    gain = log_expit(sign * (base + np.logaddexp(log_ratio, _LOG_FLOOR))) - log_expit(sign * base)
+    # Weighting each patient by the other label's chance gives both sides the same gaps.
+    return Candidate(family, peak, gain, _auc(log_ratio, pilot.labelled, expit(-sign * base)))
+
+
+def choose(
+    asked: str, flexible: Candidate, student: Candidate | None, misfit: bool, bar_to_t: str
+) -> Comparison:
+    """Take the t family if it is `asked` for, or if the labs follow it and it predicts well."""
+    if student is None:
+        reason = "It was asked for." if asked == "flexible" else f"It was taken because {bar_to_t}."
+        return Comparison(flexible, None, False, reason)
+    lead = student.lead_over(flexible)
+    if asked == "t":
+        return Comparison(student, flexible, misfit or lead < -_CLEAR_LEAD, "It was asked for.")
+    if not (flexible.has_signal or student.has_signal):
+        reason = "Neither family predicted held-out labels, and this one assumes less."
+    elif misfit:
+        reason = "The labs do not follow the t shape, so their shape was left free."
+    elif lead < -_CLEAR_LEAD:
+        reason = "It predicted held-out labels better than the t family."
+    else:
+        how = "better than" if lead > _CLEAR_LEAD else "as well as"
+        reason = f"The labs follow the t shape, and it predicted held-out labels {how} free shapes."
+        return Comparison(student, flexible, False, reason)
+    return Comparison(flexible, None if misfit and lead < _CLEAR_LEAD else student, False, reason)
+
+
+def _held_out(family: Family, peak: Floats, pilot: Cohort, prior: Prior, fold: Bools) -> Floats:
+    """The log of the cases' density over the unlabelled's, for the patients in `fold`."""
+    train = pilot.take(~fold)
+    _, position = climb(family.target(train, prior), peak, family.scale(train))
+    log_chance = log_expit(family.log_odds(pilot.values, position[None])[0].astype(np.float64))
+    return np.asarray(log_chance[fold] - np.log(np.exp(log_chance[~fold & ~pilot.labelled]).mean()))
+
+
+def _auc(score: Floats, labelled: Bools, weight: Floats) -> float:
+    rank = np.unique(score, return_inverse=True)[1]
+    above, below = (np.bincount(rank, weight * side) for side in (labelled, ~labelled))
+    return float(above @ (below.cumsum() - below / 2) / (above.sum() * below.sum()))

@@ -1,0 +1,1 @@
+"""The t family: a multivariate t for each class and stratum."""

@@ -1,0 +1,205 @@
+"""The paper's eleven Gibbs steps, in the order that leaves the posterior invariant.
+
+Step 2 draws a patient's class with their latent scale integrated out, so the scales (steps 9
+and 10) must be drawn again before any step that conditions on them.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from undercoded.compute.arrays import Array, Floats, Ints
+from undercoded.compute.jit import kernel
+from undercoded.compute.vecmath import F, log32
+from undercoded.relabel.student.density import (
+    Components,
+    Moments,
+    Scratch,
+    add_moments,
+    block_density,
+    new_moments,
+    new_scratch,
+    precisions,
+)
+from undercoded.relabel.student.posterior import Hyper, StudentTarget, case_chances, unpack
+from undercoded.relabel.student.rows import (
+    BLOCK,
+    CLASSES,
+    FIRST_GAP,
+    GAPS,
+    PATTERNS,
+    SIZE,
+    STRATUM,
+    Rows,
+)
+
+_METROPOLIS_STEPS = 4
+
+
+class _Latent(NamedTuple):
+    """What the parameters' conditionals need of the classes, scales and gaps just drawn."""
+
+    members: Floats
+    log_scales: Floats
+    moments: Moments
+
+
+@kernel
+def gibbs(target: StudentTarget, start: Floats, out: Floats, rng: np.random.Generator) -> None:
+    """Fill `out`, (sweeps, parameters), with the positions that follow `start`."""
+    rows, hyper, strata, labs = target.rows, target.hyper, len(target.group), len(target.rows.labs)
+    labelled = 0
+    for block in rows.blocks:
+        labelled += block[SIZE] * (block[CLASSES] == 1)
+    for sweep in range(len(out)):
+        parts, position = unpack(out[sweep - 1] if sweep else start, strata, labs), out[sweep]
+        precision = precisions(parts.root)
+        latent = _draw_latent(rows, parts, precision, rng)  # Steps 2, 9 and 10.
+        # Steps 1, 3 and 4: ratios of gamma draws are Beta and Dirichlet.
+        cases = rng.standard_gamma(hyper.alpha + latent.members[0].sum() - labelled)
+        position[0] = math.log(cases / rng.standard_gamma(hyper.beta + latent.members[1].sum()))
+        at = 2 * strata - 1
+        for k in range(2):
+            first = rng.standard_gamma(hyper.concentration + latent.members[k, 0])
+            for j in range(1, strata):
+                share = rng.standard_gamma(hyper.concentration + latent.members[k, j])
+                position[k * (strata - 1) + j] = math.log(share / first)
+            for j in range(strata):
+                at += _draw_shape(hyper, parts, precision, latent, k, j, position[at:], rng)
+
+
+@kernel
+def _draw_latent(
+    rows: Rows, parts: Components, precision: Floats, rng: np.random.Generator
+) -> _Latent:
+    _, strata, labs = parts.location.shape
+    latent = _Latent(np.zeros((2, strata)), np.zeros((2, strata)), new_moments(strata, labs))
+    scratch, chance = (new_scratch(rows), new_scratch(rows)), np.empty((2, BLOCK), np.float32)
+    drawn = np.empty(BLOCK, np.int64)
+    for block in rows.blocks:
+        size, j, seen = block[SIZE], block[STRATUM], labs - block[GAPS]
+        for k in range(block[CLASSES]):
+            block_density(rows, block, parts, precision, k, scratch[k])
+        if block[CLASSES] == 2:
+            case_chances(size, scratch[0], scratch[1], chance)
+        for i in range(size):
+            drawn[i] = block[CLASSES] == 2 and rng.random() >= chance[0, i]
+        for k in range(block[CLASSES]):
+            own, freedom = scratch[k], parts.freedom[k, j]
+            weight, distance, members, log_scales = own.weight, own.distance, 0, F(0)
+            for i in range(size):
+                weight[i] = 0
+                if drawn[i] == k:
+                    scale = rng.standard_gamma((freedom + seen) / 2)
+                    weight[i] = max(2 * scale / (freedom + distance[i]), 1e-30)
+            for i in range(size):
+                members += drawn[i] == k
+                log_scales += log32(weight[i]) if drawn[i] == k else F(0)
+            latent.members[k, j] += members
+            latent.log_scales[k, j] += log_scales
+            if block[GAPS]:
+                _draw_gaps(rows.gaps[block[FIRST_GAP] :], block, parts.root[k, j], own, rng)
+            add_moments(block, k, own, latent.moments)
+    return latent
+
+
+@kernel
+def _draw_gaps(
+    gaps: Array, block: Ints, root: Floats, own: Scratch, rng: np.random.Generator
+) -> None:
+    """Add noise to the gaps' conditional means: C w has covariance C if w's is the precision."""
+    count, patterns, noise = block[GAPS], block[PATTERNS], np.empty(len(root))
+    for i in range(block[SIZE]):
+        if own.weight[i] == 0:
+            continue
+        lane = i % patterns
+        for c in range(len(root)):
+            noise[c] = rng.standard_normal() / math.sqrt(own.weight[i])
+        for b in range(count):
+            pull = 0.0
+            for c in range(len(root)):
+                pull += root[c, gaps[b * patterns + lane]] * noise[c]
+            for a in range(count):
+                own.residual[gaps[a * patterns + lane], i] += own.gap_covariance[a, b, lane] * pull
+
+
+@kernel
+def _draw_shape(
+    hyper: Hyper,
+    parts: Components,
+    precision: Floats,
+    latent: _Latent,
+    k: int,
+    j: int,
+    out: Floats,
+    rng: np.random.Generator,
+) -> int:
+    """Steps 5 to 8 and 11 for one component. Returns how many numbers it wrote to `out`."""
+    labs, members = parts.location.shape[2], latent.members[k, j]
+    weight, first = latent.moments.weight[k, j], latent.moments.first[k, j]
+
+    # The location, as a shift from the one that the residuals were taken from.
+    matrix, shift = np.empty((labs, labs)), np.empty(labs)
+    for a in range(labs):
+        shift[a] = -parts.location[k, j, a] / hyper.location_variance
+        for b in range(labs):
+            matrix[a, b] = weight * precision[k, j, a, b] + (a == b) / hyper.location_variance
+            shift[a] += precision[k, j, a, b] * first[b]
+    inverse = _inverse_root(matrix)
+    pull, shift = shift, np.zeros(labs)
+    for a in range(labs):
+        z = rng.standard_normal()
+        for b in range(a + 1):
+            z += inverse[a, b] * pull[b]
+        for b in range(a + 1):
+            shift[b] += inverse[a, b] * z
+
+    # The scatter, by Bartlett's decomposition of its inverse.
+    for a in range(labs):
+        out[a] = parts.location[k, j, a] + shift[a]
+        for b in range(a + 1):
+            moved = weight * shift[a] * shift[b] - first[a] * shift[b] - first[b] * shift[a]
+            matrix[a, b] = latent.moments.second[k, j, a, b] + moved
+        matrix[a, a] += hyper.scatter_scale
+    inverse, at = _inverse_root(matrix), labs
+    for a in range(labs):
+        chi = math.sqrt(2 * rng.standard_gamma((members + hyper.extra_freedom + a + 1) / 2))
+        for b in range(a + 1):
+            out[at + b] = chi * inverse[a, b]
+        for c in range(a):
+            z = rng.standard_normal()
+            for b in range(c + 1):
+                out[at + b] += z * inverse[c, b]
+        out[at + a] = math.log(out[at + a])
+        at += a + 1
+
+    # The log degrees of freedom, by Metropolis steps; `shape * u` holds the Jacobian.
+    excess, height = latent.log_scales[k, j] - weight, -math.inf
+    proposal = math.log(parts.freedom[k, j])
+    for _ in range(1 + _METROPOLIS_STEPS):
+        half = math.exp(proposal) / 2
+        new_height = hyper.shape * proposal + half * (excess - 2 * hyper.rate)
+        new_height += members * (half * math.log(half) - math.lgamma(half))
+        if math.log(rng.random()) <= new_height - height:
+            out[at], height = proposal, new_height
+        proposal = out[at] + 2.4 * rng.standard_normal() / math.sqrt(members / 2 + hyper.shape)
+    return at + 1
+
+
+@kernel
+def _inverse_root(matrix: Floats) -> Floats:
+    """The inverse of the Cholesky factor of a matrix whose lower triangle is given."""
+    size = len(matrix)
+    factor, inverse = np.zeros((size, size)), np.zeros((size, size))
+    for a in range(size):
+        for b in range(a + 1):
+            rest = matrix[a, b]
+            for c in range(b):
+                rest -= factor[a, c] * factor[b, c]
+            factor[a, b] = math.sqrt(max(rest, 1e-12)) if a == b else rest / factor[b, b]
+        inverse[a, a] = 1 / factor[a, a]
+        for c in range(a):
+            for b in range(c + 1):
+                inverse[a, b] -= factor[a, c] * inverse[c, b] / factor[a, a]
+    return inverse

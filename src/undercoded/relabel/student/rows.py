@@ -1,0 +1,63 @@
+"""Patients laid out in blocks, so that one vector instruction serves several of them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from undercoded.compute.arrays import Array, Bools, Floats, Ints
+
+BLOCK = 512
+MAX_LABS = 64  # A pattern of gaps is one 64-bit word.
+_COMMON_PATTERN = 16
+
+START, SIZE, STRATUM, CLASSES, GAPS, PATTERNS, FIRST_GAP = range(7)
+
+
+class Rows(NamedTuple):
+    """The rows of a block share a stratum, a label and a number of gaps.
+
+    Attributes
+    ----------
+    labs : (labs, rows) float32
+        Sorted by block, with zero in the gaps.
+    blocks : (blocks, 7) int64
+        First row; rows; stratum; classes that its rows may belong to (1 if labelled, or 2); gaps
+        a row; patterns (1 if all rows have the same gaps, or one a row); and its place in `gaps`.
+    gaps : uint8
+        For each block, a flattened (gaps, patterns) array of the labs that are missing.
+    """
+
+    labs: Array
+    blocks: Ints
+    gaps: Array
+
+
+def arrange(labs: Floats, strata: Ints, labelled: Bools) -> tuple[Rows, Ints]:
+    """Lay out `labs`, (n, d) with NaN in the gaps, and say which row went to each place."""
+    missing = np.isnan(labs)
+    pattern = np.zeros(len(labs), dtype=np.uint64)
+    for lab in np.flatnonzero(missing.any(axis=0)):
+        pattern |= missing[:, lab].astype(np.uint64) << np.uint64(lab)
+    gap_count = np.bitwise_count(pattern).astype(np.int64)
+    kind = (strata.astype(np.int64) * 2 + labelled) * (MAX_LABS + 1) + gap_count
+    _, pattern_id, counts = np.unique(pattern, return_inverse=True, return_counts=True)
+    common = counts[pattern_id] >= _COMMON_PATTERN * (strata.max(initial=0) + 1)
+    key = kind * (len(counts) + 1) + np.where(common, pattern_id + 1, 0)
+    order = np.argsort(key, kind="stable")
+    edges = np.flatnonzero(np.diff(key[order], prepend=-1, append=-1))
+
+    blocks, gaps, first_gap = [], [np.empty(0)], 0
+    for first, stop in zip(edges[:-1], edges[1:], strict=True):
+        row = order[first]
+        for start in range(first, stop, BLOCK):
+            size = min(BLOCK, stop - start)
+            patterns = 1 if common[row] else size
+            classes = 1 if labelled[row] else 2
+            blocks.append((start, size, strata[row], classes, gap_count[row], patterns, first_gap))
+            which = np.nonzero(missing[order[start : start + patterns]])[1]
+            gaps.append(which.reshape(patterns, -1).T.ravel())
+            first_gap += len(which)
+    sorted_labs = np.take(labs.T.astype(np.float32), order, axis=1)
+    sorted_labs[np.isnan(sorted_labs)] = 0
+    table = np.array(blocks, dtype=np.int64).reshape(-1, 7)
+    return Rows(np.ascontiguousarray(sorted_labs), table, np.hstack(gaps).astype(np.uint8)), order

@@ -1,0 +1,68 @@
+"""Put labs on a common scale: standardise, apply a power transform, and standardise again."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from undercoded.compute.arrays import Floats
+
+_LARGEST = 1e6  # Beyond this a squared distance would overflow float32.
+
+
+class LabScale(NamedTuple):
+    """One entry a lab. A `power` of 1 leaves the lab's shape alone."""
+
+    centre: Floats
+    spread: Floats
+    power: Floats
+    powered_spread: Floats
+
+    @classmethod
+    def of(cls, labs: Floats, power: Floats | None = None) -> Self:
+        power = np.ones(labs.shape[1]) if power is None else power
+        centre, spread = np.array([_middle_and_spread(lab) for lab in labs.T]).T
+        powered = cls(centre, spread, power, np.ones_like(power)).apply(labs)
+        return cls(centre, spread, power, np.array([_middle_and_spread(x)[1] for x in powered.T]))
+
+    def apply(self, labs: Floats) -> Floats:
+        z = np.clip((labs - self.centre) / self.spread, -_LARGEST, _LARGEST)
+        for j in np.flatnonzero(self.power != 1):
+            z[:, j] = np.clip(yeo_johnson(z[:, j], self.power[j]), -_LARGEST, _LARGEST)
+        return np.asarray(z / self.powered_spread)
+
+    def invert(self, z: Floats) -> Floats:
+        """Back to the labs' own units, along the last axis."""
+        y = z * self.powered_spread
+        exponent = _exponent(y, self.power)
+        inside = np.log1p(np.maximum(exponent * np.abs(y), -1 + 1e-9)) / exponent
+        return np.asarray(self.centre + self.spread * np.sign(y) * np.expm1(np.minimum(inside, 50)))
+
+    def log_jacobian(self, labs: Floats) -> Floats:
+        """For each row, what turns a log density on this scale into one in the labs' units."""
+        z = (labs - self.centre) / self.spread
+        slopes = (self.power - 1) * np.sign(z) * np.log1p(np.abs(z))
+        return np.asarray(np.nansum(slopes - np.log(self.spread * self.powered_spread), axis=1))
+
+
+def yeo_johnson(z: Floats, power: Floats | float) -> Floats:
+    """The transform, with `power` broadcast against `z`."""
+    exponent = _exponent(z, power)
+    return np.asarray(np.sign(z) * np.expm1(exponent * np.log1p(np.abs(z))) / exponent)
+
+
+def _exponent(z: Floats, power: Floats | float) -> Floats:
+    exponent = np.where(z < 0, 2 - power, power)
+    return np.where(exponent == 0, 1e-9, exponent)
+
+
+def _middle_and_spread(lab: Floats) -> tuple[float, float]:
+    """The means of the middle fifth and of the quartiles' fifths: robust, and no one's value."""
+    seen = np.sort(lab[~np.isnan(lab)])
+    if len(seen) < 2 or seen[0] == seen[-1]:
+        return float(seen[:1].sum()), 1.0
+    low, middle, high = (
+        seen[int(start * len(seen)) : int((start + 0.2) * len(seen)) + 1].mean()
+        for start in (0.15, 0.4, 0.65)
+    )
+    robust, plain = (high - low) / 1.38, seen.std()
+    return middle, robust if seen[int(0.15 * len(seen))] < seen[int(0.85 * len(seen))] else plain

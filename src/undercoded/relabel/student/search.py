@@ -1,0 +1,131 @@
+"""Find the t family's strata, transforms and best mode on a sample of the cohort."""
+
+import numpy as np
+from scipy.special import expit
+
+from undercoded.compute.arrays import Floats, Ints
+from undercoded.errors import UndercodedError
+from undercoded.relabel.cohort import Cohort
+from undercoded.relabel.prior import Prior
+from undercoded.relabel.sampling.mode import climb
+from undercoded.relabel.strata import FEWEST, MOST, find_strata
+from undercoded.relabel.student.family import (
+    Parameters,
+    StudentFamily,
+    component_size,
+    to_parameters,
+    to_positions,
+)
+from undercoded.relabel.student.rows import MAX_LABS
+from undercoded.relabel.student.scale import LabScale, yeo_johnson
+
+_MOST_PARAMETERS = 1600  # Strata are pooled until the sampler's dense metric is this small.
+_POWERS = np.linspace(-0.5, 2.5, 25)
+_TAILS = np.array([0.1, 0.5, 0.9])
+
+
+def learn_student(cohort: Cohort, pilot: Cohort, prior: Prior) -> tuple[StudentFamily, Floats]:
+    """The family for `cohort`, and its best mode on `pilot`, a shuffled sample of it."""
+    labs = cohort.labs
+    if not 1 <= len(labs) <= MAX_LABS:
+        raise UndercodedError(
+            f"The t family takes 1 to {MAX_LABS} numeric features, and there are {len(labs)}; "
+            "use the flexible family."
+        )
+    most = min(MOST, max(2, _MOST_PARAMETERS // (2 * component_size(len(labs)))))
+    strata = find_strata(cohort, cohort.groups, max(FEWEST, len(labs) + 2), most)
+    plain = StudentFamily(labs, LabScale.of(cohort.values[:, labs]), strata)
+    peak = best_mode(plain, pilot, prior, start_from_labelled(plain, pilot))
+
+    power = _symmetrising_powers(plain, pilot, peak)
+    if (power == 1).all():
+        return plain, peak
+    powered = plain._replace(lab_scale=LabScale.of(cohort.values[:, labs], power))
+    powered_peak = best_mode(powered, pilot, prior, start_from_labelled(powered, pilot))
+    if _held_out_fit(powered, pilot, prior, powered_peak) > _held_out_fit(
+        plain, pilot, prior, peak
+    ):
+        return powered, powered_peak
+    return plain, peak
+
+
+def start_from_labelled(family: StudentFamily, cohort: Cohort) -> Floats:
+    """Cases like the labelled patients, and non-cases like the unlabelled."""
+    strata, labs = family.shape
+    z, stratum = family.standardise(cohort.values), family.strata.assign(cohort.values)
+    z = np.clip(z, -4, 4)
+    size, location = np.empty((2, strata)), np.empty((2, strata, labs))
+    scatter = np.empty((2, strata, labs, labs))
+    for k, j in np.ndindex(2, strata):
+        rows = z[(stratum == j) & (cohort.labelled == (k == 0))]
+        size[k, j] = len(rows) + 1
+        location[k, j] = np.nansum(rows, axis=0) / (np.isfinite(rows).sum(axis=0) + 1)
+        residual = np.nan_to_num(rows - location[k, j])
+        scatter[k, j] = 0.7 * (residual.T @ residual + labs * np.eye(labs)) / (len(rows) + labs)
+    shares = size / size.sum(axis=1, keepdims=True)
+    return to_positions(Parameters(np.array(0.3), shares, location, scatter, np.full_like(size, 5)))
+
+
+def best_mode(family: StudentFamily, cohort: Cohort, prior: Prior, start: Floats) -> Floats:
+    """Climb from `start`, then try each stratum with its classes swapped, and keep the highest."""
+    target, scale = family.target(cohort, prior), family.scale(cohort)
+    height, peak = climb(target, start, scale)
+    for stratum in range(family.shape[0]):
+        swapped = _swap(to_parameters(peak, *family.shape), stratum)
+        other_height, other = climb(target, to_positions(swapped), scale)
+        if other_height > height:
+            height, peak = other_height, other
+    return peak
+
+
+def _swap(parameters: Parameters, stratum: int) -> Parameters:
+    share = parameters.hidden_share
+    weight = parameters.stratum_share * np.array([[share], [1 - share]]) + 1e-6
+    shapes = [array.copy() for array in parameters[2:]]
+    for array in (weight, *shapes):
+        array[:, stratum] = array[::-1, stratum].copy()
+    classes = weight.sum(axis=1, keepdims=True)
+    return Parameters(classes[0, 0] / classes.sum(), weight / classes, *shapes)
+
+
+def _symmetrising_powers(family: StudentFamily, pilot: Cohort, peak: Floats) -> Floats:
+    """For each lab that is skewed within the classes, the power that best evens out its tails.
+
+    Skew over all patients would not do: a mixture of symmetric classes is skewed too.
+    """
+    healthy = expit(-family.log_odds(pilot.values, peak[None])[0]) * ~pilot.labelled
+    stratum = family.strata.assign(pilot.values)
+    powers = []
+    for lab in family.standardise(pilot.values).T:
+        # Kelly's skewness has a variance of about 1.6 / n under symmetry.
+        misfit = np.zeros(len(_POWERS))
+        for weight in (pilot.labelled * 1.0, healthy):
+            for size, tails in _tails(lab, weight, stratum):
+                low, middle, high = yeo_johnson(tails[:, None], _POWERS)
+                misfit += size * ((low + high - 2 * middle) / (high - low)) ** 2 / 1.6
+        is_skewed = misfit[_POWERS == 1][0] - misfit.min() > 10
+        powers.append(_POWERS[misfit.argmin()] if is_skewed else 1.0)
+    return np.array(powers)
+
+
+def _tails(lab: Floats, weight: Floats, stratum: Ints) -> list[tuple[float, Floats]]:
+    """For each stratum in which the lab varies, its weighted size and quantiles."""
+    result = []
+    for j in np.unique(stratum):
+        rows = (stratum == j) & ~np.isnan(lab)
+        if (size := weight[rows].sum()) >= FEWEST:
+            tails = np.quantile(lab[rows], _TAILS, weights=weight[rows], method="inverted_cdf")
+            result += [(size, tails)] * bool(tails[0] < tails[1] < tails[2])
+    return result
+
+
+def _held_out_fit(family: StudentFamily, pilot: Cohort, prior: Prior, peak: Floats) -> float:
+    """The log density, in the labs' own units, of each half of `pilot` under the other's fit."""
+    total = family.lab_scale.log_jacobian(pilot.values[:, family.labs]).sum()
+    for fold in pilot.folds(2):
+        train, test = pilot.take(~fold), pilot.take(fold)
+        _, position = climb(family.target(train, prior), peak, family.scale(train))
+        case, other = family.log_joints(test.values, position[None])[0].astype(float)
+        as_labelled = case + np.logaddexp(0, -position[0])
+        total += np.where(test.labelled, as_labelled, np.logaddexp(case, other)).sum()
+    return float(total)

@@ -1,0 +1,142 @@
+"""Whether the data can answer, with the reasons in a clinician's words."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from undercoded.compute.arrays import Bools, Floats
+from undercoded.relabel.cohort import Cohort
+from undercoded.relabel.estimate import Estimate
+from undercoded.relabel.sampling.convergence import Convergence
+from undercoded.relabel.selection import Comparison
+
+Status = Literal["ok", "weak", "not_identified"]
+
+ASSUMPTION = (
+    "The estimate assumes that coded cases resemble uncoded ones, which no fit can test. "
+    "If sicker patients are likelier to be coded, more cases are hidden than it says."
+)
+_WIDE, _HOPELESSLY_WIDE = 0.2, 0.6
+_HOPELESS_RHAT = 1.2
+_POOR_AUC = 0.6
+_FEW_LABELLED = 30
+_DISAGREEMENT = 0.05
+_ALL_BUT_CERTAIN = 0.97
+
+
+class Verdict(NamedTuple):
+    """How far a result can be trusted.
+
+    Attributes
+    ----------
+    status : {"ok", "weak", "not_identified"}
+        With "not_identified" the data cannot tell, and nobody is relabelled.
+    reasons : tuple of str
+        The gravest first.
+    assumption : str
+        What every result takes for granted.
+    """
+
+    status: Status
+    reasons: tuple[str, ...]
+    assumption: str = ASSUMPTION
+
+
+def judge(
+    cohort: Cohort, comparison: Comparison, convergence: Convergence, hidden_share: Estimate
+) -> Verdict:
+    """The status of the gravest doubt, with every doubt as a reason."""
+    doubts = [
+        *_separation(cohort, comparison),
+        *_precision(convergence, hidden_share),
+        *_shape(comparison, hidden_share),
+        *_giveaways(cohort),
+    ]
+    if not doubts:
+        return Verdict(
+            "ok",
+            (
+                "The features tell coded patients from the rest, also among patients whom the fit "
+                f"had not seen (AUC {comparison.chosen.auc:.2f}).",
+                "The computation settled, and the interval is narrow enough to use.",
+            ),
+        )
+    doubts.sort(key=lambda doubt: doubt[0] == "weak")
+    return Verdict(doubts[0][0], tuple(reason for _, reason in doubts))
+
+
+def _separation(cohort: Cohort, comparison: Comparison) -> Iterator[tuple[Status, str]]:
+    auc = f"AUC {comparison.chosen.auc:.2f} on patients whom the fit had not seen"
+    if not (comparison.chosen.has_signal or (comparison.rival and comparison.rival.has_signal)):
+        yield (
+            "not_identified",
+            f"These features do not tell coded patients from the rest better than chance ({auc}), "
+            "so they cannot say who else has the disease. Add labs that the disease changes.",
+        )
+    elif comparison.chosen.auc < _POOR_AUC:
+        yield "weak", f"These features barely tell coded patients from the rest ({auc})."
+    if cohort.n_labelled < _FEW_LABELLED:
+        yield "weak", f"Fewer than {_FEW_LABELLED} coded patients show what the disease looks like."
+
+
+def _precision(convergence: Convergence, share: Estimate) -> Iterator[tuple[Status, str]]:
+    if (width := share.high - share.low) > _WIDE:
+        yield (
+            "not_identified" if width > _HOPELESSLY_WIDE else "weak",
+            f"The share of uncoded patients who have the disease could be anywhere from "
+            f"{share.low:.0%} to {share.high:.0%}.",
+        )
+    if not convergence.converged:
+        yield (
+            "not_identified" if convergence.rhat > _HOPELESS_RHAT else "weak",
+            "The computation had not settled when it reached its limit (R-hat "
+            f"{convergence.rhat:.2f}, effective draws {convergence.ess:,.0f}), so another run "
+            "may give another answer.",
+        )
+
+
+def _shape(comparison: Comparison, share: Estimate) -> Iterator[tuple[Status, str]]:
+    if comparison.fits_badly:
+        yield (
+            "weak",
+            "The labs do not follow the t shape that this family assumes, so it may take the "
+            "tail of the healthy for disease, and its interval is too narrow. "
+            "Use the flexible family.",
+        )
+    rival = comparison.rival
+    if rival and rival.has_signal and comparison.chosen.lead_over(rival) < 2:
+        margin = max(_DISAGREEMENT, (share.high - share.low) / 2)
+        if not share.low - margin < rival.hidden_share < share.high + margin:
+            yield (
+                "weak",
+                f"The {rival.family.name} family fits about as well or better, and puts the "
+                f"hidden share near {rival.hidden_share:.0%}: the answer hangs on the model.",
+            )
+
+
+def _giveaways(cohort: Cohort) -> Iterator[tuple[Status, str]]:
+    for column, values in zip(cohort.columns, cohort.values.T, strict=True):
+        if _gives_away(values, cohort.labelled, column.is_category):
+            yield (
+                "weak",
+                f"{column.name} gives the label away: at some of its values, almost everyone is "
+                "coded. If it follows from the diagnosis, as a drug does, leave it out, since "
+                "it hides the uncoded cases. If not, few cases are hidden.",
+            )
+
+
+def _gives_away(values: Floats, labelled: Bools, is_category: bool) -> bool:
+    """Whether a level or a tail holds a good part of the labelled, and hardly anyone else."""
+    coded, others = values[labelled], values[~labelled]
+    coded, others = coded[~np.isnan(coded)], others[~np.isnan(others)]
+    if len(coded) < 20 or labelled.mean() > 0.8:
+        return False
+    if is_category:
+        size = int(max(coded.max(), others.max(initial=0))) + 1
+        inside, outside = (np.bincount(x.astype(np.intp), minlength=size) for x in (coded, others))
+    else:
+        low, high = np.quantile(coded, [0.25, 0.75], method="nearest")
+        inside, outside = (np.array([(x <= low).sum(), (x >= high).sum()]) for x in (coded, others))
+    is_pure = inside >= _ALL_BUT_CERTAIN * (inside + outside)
+    return bool((is_pure & (inside >= max(20, labelled.sum() / 10))).any())
