@@ -3,7 +3,9 @@
 from cyclopts import App, Parameter
 
 from undercoded.cli.cohort import cohort, simulate_extract
+from undercoded.cli.compare import compare
 from undercoded.cli.demo import demo
+from undercoded.cli.map import map_patients
 from undercoded.cli.relabel import relabel
 from undercoded.cli.review import review
 from undercoded.cli.score import score
@@ -19,5 +21,7 @@ app.command(demo)
 app.command(relabel)
 app.command(review)
 app.command(score)
+app.command(map_patients, name="map")
+app.command(compare)
 app.command(cohort)
 app.command(simulate_extract)

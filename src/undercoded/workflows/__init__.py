@@ -4,14 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from undercoded.workflows.comparing import compare as compare
     from undercoded.workflows.demonstration import demo as demo
+    from undercoded.workflows.mapping import map_patients as map_patients
     from undercoded.workflows.relabelling import relabel as relabel
     from undercoded.workflows.reviewing import review as review
     from undercoded.workflows.scoring import score as score
 
 # Each is imported on first use, so that no command waits for another's libraries.
 _HOMES = {
+    "compare": "comparing",
     "demo": "demonstration",
+    "map_patients": "mapping",
     "relabel": "relabelling",
     "review": "reviewing",
     "score": "scoring",

@@ -1,0 +1,1 @@
+"""Benchmarks of the distances, the map and the comparison of cohorts."""

@@ -1,0 +1,94 @@
+"""Each value as one byte: its rank among a number's quantiles, or among a category's levels."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from undercoded.compute.arrays import Array, Bools, Floats, Ints
+from undercoded.table.features import Features
+
+GAP = 255
+_INDICATORS = 12  # A category's commonest levels, which stand for it in linear models.
+
+
+class Bins(NamedTuple):
+    """Column j's cells start at `starts[j]`. A cell holds the values up to its `ceiling`."""
+
+    starts: Ints
+    ceiling: Floats
+    code: Array
+    nominal: Bools
+
+
+class Scores(NamedTuple):
+    """Codes as numbers for linear models: normal scores, and indicators of levels.
+
+    Score c of a row is ``table[c, codes[source[c]]]``, and NaN for a gap or an unused code.
+    """
+
+    source: Ints
+    table: Floats
+
+
+def fit_bins(features: Features) -> Bins:
+    """Give each column at most 255 codes. A category's rarest levels share the last one."""
+    ceilings, codes = [], []
+    for column, values in zip(features.columns, features.values.T, strict=True):
+        distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+        if column.is_category:
+            code = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), GAP - 1)
+            last = np.arange(len(distinct) - 1)
+        else:
+            last = _last_of_each_bin(counts)
+            code = np.arange(len(last) + 1)
+        ceilings.append(np.append(distinct[last] / 2 + distinct[last + 1] / 2, np.inf))
+        codes.append(code.astype(np.uint8))
+    return Bins(
+        np.cumsum([0, *map(len, codes)]),
+        np.concatenate(ceilings),
+        np.concatenate(codes),
+        np.array([column.is_category for column in features.columns]),
+    )
+
+
+def _last_of_each_bin(counts: Ints) -> Ints:
+    if len(counts) <= GAP:
+        return np.arange(len(counts) - 1)
+    quantiles = np.arange(1, GAP) / GAP * counts.sum()
+    return np.unique(np.minimum(np.searchsorted(counts.cumsum(), quantiles), len(counts) - 2))
+
+
+def to_codes(bins: Bins, values: Floats) -> Array:
+    """The (n, d) uint8 codes of `values`, with `GAP` for NaN."""
+    codes = np.empty(values.shape, np.uint8)
+    for j, column in enumerate(values.T):
+        cells = slice(bins.starts[j], bins.starts[j + 1])
+        # NaN sorts after the last ceiling, which is infinite.
+        codes[:, j] = np.append(bins.code[cells], GAP)[np.searchsorted(bins.ceiling[cells], column)]
+    return codes
+
+
+def fit_scores(codes: Array, nominal: Bools) -> Scores:
+    """Centred scores, with a total variance of one for each column."""
+    source, tables = [], []
+    for j, column in enumerate(codes.T):
+        counts = np.bincount(column, minlength=GAP + 1)
+        counts[GAP] = 0
+        share = counts / max(counts.sum(), 1)
+        levels = np.count_nonzero(counts)
+        if nominal[j] and levels > 2:
+            table = np.eye(min(levels, _INDICATORS), GAP + 1)
+        else:
+            table = ndtri(np.clip(share.cumsum() - share / 2, 1e-9, 1 - 1e-9))[None]
+        table = table - (table @ share)[:, None]
+        table /= max(np.sqrt((table**2 @ share).sum()), 1e-9)
+        table[:, counts == 0] = np.nan
+        source += [j] * len(table)
+        tables.append(table)
+    return Scores(np.array(source), np.concatenate(tables))
+
+
+def to_scores(scores: Scores, codes: Array) -> Floats:
+    """The (n, scores) matrix of `codes`."""
+    return np.asarray(scores.table[np.arange(len(scores.source)), codes[:, scores.source]])

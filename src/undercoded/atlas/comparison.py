@@ -1,0 +1,106 @@
+"""Every pair of cohorts compared: how far apart, how surely, and in which columns."""
+
+from itertools import combinations
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from undercoded.atlas.forest.mural import MuralForest
+from undercoded.atlas.forest.transport import Wasserstein
+from undercoded.atlas.profiles import Trait, column_traits
+from undercoded.atlas.significance import holm
+from undercoded.compute.arrays import Ints
+from undercoded.table.features import Features, encode_like
+
+
+class Contribution(NamedTuple):
+    """One column's part in the distance between two cohorts.
+
+    Attributes
+    ----------
+    column : str
+    importance : float
+        The sum of `value` and `measured`. The columns' importances add up to the distance.
+    value, measured : float
+        The parts owed to differing values, and to being measured more often in one cohort.
+    chance : float
+        The importance that two random halves would give.
+    p_value : float
+        From the shuffles, allowing for the number of columns.
+    differs_in : {"value", "measured"}
+        The part that lies further above chance.
+    values, gaps : Trait or None
+        The first cohort (`inside`) against the second (`outside`).
+    """
+
+    column: str
+    importance: float
+    value: float
+    measured: float
+    chance: float
+    p_value: float
+    differs_in: Literal["value", "measured"]
+    values: Trait | None
+    gaps: Trait | None
+
+    def as_dict(self) -> dict[str, Any]:
+        traits = {"values": self.values, "gaps": self.gaps}
+        return self._asdict() | {name: it and it._asdict() for name, it in traits.items()}
+
+
+class Pair(NamedTuple):
+    """Two cohorts, with the columns in order of their importance above chance.
+
+    `chance` is the distance that shuffled cohorts have. `adjusted_p_value` allows, by Holm's
+    method, for the number of pairs.
+    """
+
+    first: str
+    second: str
+    distance: float
+    chance: float
+    p_value: float
+    adjusted_p_value: float
+    columns: tuple[Contribution, ...]
+
+    def as_dict(self) -> dict[str, Any]:
+        return self._asdict() | {"columns": [column.as_dict() for column in self.columns]}
+
+
+def compare_pairs(
+    forest: MuralForest, table: pl.DataFrame, cohorts: dict[str, Ints], permutations: int
+) -> tuple[Pair, ...]:
+    """Compare the `cohorts`, each given by its rows of `table`, in a forest fitted on them all."""
+    pairs = []
+    for (first, a), (second, b) in combinations(cohorts.items(), 2):
+        result = forest.wasserstein(table[a], table[b], permutations)
+        features = encode_like(table[np.concatenate([a, b])], forest.columns_)
+        pairs.append(_pair(first, second, result, features, np.repeat([0, 1], [len(a), len(b)])))
+    adjusted = holm(np.array([pair.p_value for pair in pairs])).tolist()
+    return tuple(pair._replace(adjusted_p_value=p) for pair, p in zip(pairs, adjusted, strict=True))
+
+
+def _pair(first: str, second: str, result: Wasserstein, features: Features, labels: Ints) -> Pair:
+    _, importance, value, measured, p_value, column_p_values, chance = result
+    assert p_value and column_p_values and chance
+    columns = []
+    for column, values in zip(features.columns, features.values.T, strict=True):
+        name = column.name
+        traits = [trait for group, trait in column_traits(column, values, labels, 2) if not group]
+        is_gaps = measured[name] - chance.measured[name] > max(value[name] - chance.value[name], 0)
+        columns.append(
+            Contribution(
+                column=name,
+                importance=importance[name],
+                value=value[name],
+                measured=measured[name],
+                chance=chance.importance[name],
+                p_value=column_p_values[name],
+                differs_in="measured" if is_gaps else "value",
+                values=next((trait for trait in traits if trait.aspect != "missing"), None),
+                gaps=next((trait for trait in traits if trait.aspect == "missing"), None),
+            )
+        )
+    columns.sort(key=lambda each: each.chance - each.importance)
+    return Pair(first, second, result.distance, chance.distance, p_value, p_value, tuple(columns))

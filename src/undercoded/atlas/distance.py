@@ -1,0 +1,149 @@
+"""The interface of a distance between patients: neighbours, and distances on request."""
+
+import os
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import threadpool_limits
+
+from undercoded.atlas.estimator import TableEstimator, check_counts
+from undercoded.compute.arrays import Array, Floats, Ints
+from undercoded.compute.parallel import parallel_map
+from undercoded.errors import UndercodedError
+from undercoded.table.features import Features
+
+# Each takes a block of rows, and can be sent to another process.
+Represent = Callable[[Floats], Array]
+Search = Callable[[Array], tuple[Floats, Ints]]
+Measure = Callable[[Array], Floats]
+
+_BLOCK = 1024
+
+
+class Distance(TableEstimator):
+    """A subclass represents rows in its own way, and measures between those representations."""
+
+    _rows: Array
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the distance from `X`, an array or frame of shape (n, d). `y` is ignored."""
+        features = self._take_in(X)
+        with threadpool_limits(1):
+            self._fit(features, np.arange(len(features.values)))
+        return self
+
+    def kneighbors(
+        self, X: Any = None, n_neighbors: int = 15, return_distance: bool = True
+    ) -> tuple[Floats, Ints] | Ints:
+        """Find the nearest fitted rows, nearest first.
+
+        Parameters
+        ----------
+        X : array or frame of shape (m, d), optional
+            Without it, each fitted row gets its neighbours among the others.
+        n_neighbors : int
+        return_distance : bool
+
+        Returns
+        -------
+        distance : ndarray of shape (m, n_neighbors)
+            Left out unless `return_distance`.
+        index : ndarray of shape (m, n_neighbors)
+        """
+        check_is_fitted(self)
+        check_counts(n_neighbors=n_neighbors)
+        rows = self._rows if X is None else self._represent_all(self._values(X))
+        k = int(n_neighbors) + (X is None)
+        if k > len(self._rows):
+            raise UndercodedError(
+                f"{len(self._rows):,} fitted rows are too few for {n_neighbors:,} neighbours."
+            )
+        _check_fits(len(rows), 4 * k, "Ask for fewer neighbours")
+        distance, index = self._neighbours(rows, k)
+        if X is None:
+            is_self = index == np.arange(len(index))[:, None]
+            is_self[:, -1] |= ~is_self.any(axis=1)  # Among many twins, a row may not find itself.
+            distance, index = (each[~is_self].reshape(-1, k - 1) for each in (distance, index))
+        index = index.astype(np.intp)
+        return (distance, index) if return_distance else index
+
+    def distances(self, A: Any = None, B: Any = None) -> Floats:
+        """The dense matrix of distances from each row of `A` to each row of `B`.
+
+        Parameters
+        ----------
+        A : array or frame of shape (a, d), optional
+            The fitted rows, if not given.
+        B : array or frame of shape (b, d), optional
+            `A`, if not given.
+
+        Returns
+        -------
+        ndarray of shape (a, b)
+        """
+        check_is_fitted(self)
+        first = self._rows if A is None else self._values(A)
+        second = first if B is None else self._values(B)
+        _check_fits(len(first), len(second), "Use kneighbors, or pass fewer rows")
+        first = first if A is None else self._represent_all(first)
+        measure = self._measure(first if B is None else self._represent_all(second))
+        result = np.empty((len(first), len(second)))
+        step = max(1, 2**25 // max(len(second), 1))  # Only this many rows are ever held twice.
+        for start in range(0, len(first), step):
+            part = blocks(first[start : start + step], max(1, step // 32))
+            np.concatenate(parallel_map(_apply, part, measure), out=result[start : start + step])
+        return result
+
+    def _represent_all(self, values: Floats) -> Array:
+        return np.concatenate(parallel_map(_apply, blocks(values, 8 * _BLOCK), self._represent()))
+
+    def _neighbours(self, rows: Array, k: int) -> tuple[Floats, Ints]:
+        found = parallel_map(_apply, blocks(rows), self._search(k), stage="Finding neighbours")
+        distance, index = map(np.concatenate, zip(*found, strict=True))
+        return distance, index
+
+    def _drop_duplicates(self) -> tuple[Ints, Ints]:
+        """Keep one of each set of identical rows. Return those kept, and each row's stand-in."""
+        rows = np.ascontiguousarray(self._rows)
+        whole = rows.view(f"V{rows[0].nbytes}").ravel()
+        _, first, twin = np.unique(whole, return_index=True, return_inverse=True)
+        self._keep(rows[first])
+        return first, twin
+
+    def _keep(self, rows: Array) -> None:
+        self._rows = rows
+
+    def _fit(self, features: Features, kept: Ints) -> None:
+        """Fit on `features`, and make the rows `kept` the ones that neighbours are found among."""
+        raise NotImplementedError
+
+    def _represent(self) -> Represent:
+        raise NotImplementedError
+
+    def _search(self, k: int) -> Search:
+        raise NotImplementedError
+
+    def _measure(self, rows: Array) -> Measure:
+        raise NotImplementedError
+
+
+def blocks(rows: Array, size: int = _BLOCK) -> list[Array]:
+    """Views of `rows`, at least one, as tasks."""
+    return [rows[start : start + size] for start in range(0, max(len(rows), 1), size)]
+
+
+def _apply(function: Callable[[Array], Any], block: Array) -> Any:
+    return function(block)
+
+
+def _check_fits(rows: int, columns: int, advice: str) -> None:
+    memory = 16e9
+    if hasattr(os, "sysconf"):
+        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    if (size := 8 * rows * columns) > memory / 2:
+        raise UndercodedError(
+            f"The result for {rows:,} rows needs {size / 1e9:,.0f} GB, more than half of this "
+            f"machine's memory. {advice}."
+        )

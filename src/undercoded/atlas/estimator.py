@@ -1,0 +1,158 @@
+"""What the map and its distances share: taking a table in, and going to and from a file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, Self, TypeVar
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from undercoded.compute.arrays import Array, Floats
+from undercoded.errors import UndercodedError
+from undercoded.table.container import Stored, write_model
+from undercoded.table.features import Column, Features, encode, encode_like
+from undercoded.table.frames import as_frame, has_names
+from undercoded.table.names import names_an_id
+
+Record = TypeVar("Record", bound=NamedTuple)
+
+MIN_ROWS = 10
+
+
+class TableEstimator(BaseEstimator):
+    """An estimator of mixed, incomplete tables. Subclasses have a `categorical` parameter."""
+
+    columns_: tuple[Column, ...]
+    left_out_: dict[str, str]
+    n_features_in_: int
+
+    def save(self, path: str | Path) -> None:
+        """Write the fitted model to `path`, for `undercoded.load`. It is patient-level data."""
+        check_is_fitted(self)
+        write_model(path, self.to_stored())
+
+    def to_stored(self) -> Stored:
+        fields, arrays = self._state()
+        parameters = {name: _plain(value) for name, value in self.get_params(deep=False).items()}
+        shared = {
+            "notice": "This file holds patient-level data. Guard it as you guard the table.",
+            "parameters": parameters,
+            "columns": self.columns_,
+            "left_out": self.left_out_,
+            "positions": self._positions,
+            "width": self.n_features_in_,
+        }
+        return Stored(type(self).__name__, shared | fields, arrays)
+
+    @classmethod
+    def from_stored(cls, stored: Stored) -> Self:
+        """Rebuild the model that `save` wrote."""
+        fields = stored.fields
+        model = cls(**fields["parameters"])
+        model.columns_ = tuple(
+            Column(name, None if levels is None else tuple(levels))
+            for name, levels in fields["columns"]
+        )
+        model.left_out_, model.n_features_in_ = fields["left_out"], fields["width"]
+        model._positions = fields["positions"]
+        model._restore(stored)
+        return model
+
+    def _state(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        raise NotImplementedError
+
+    def _restore(self, stored: Stored) -> None:
+        raise NotImplementedError
+
+    def _take_in(self, X: Any) -> Features:
+        """Type the columns of the fitted table, and keep those that tell patients apart."""
+        columns, values = encode(X, self.categorical)
+        if (n := len(values)) < MIN_ROWS:
+            raise UndercodedError(
+                f"Too few rows: comparing patients needs at least {MIN_ROWS} (n_samples={n})."
+            )
+        faults = [_fault(*pair) for pair in zip(columns, values.T, strict=True)]
+        left_out = {c.name: fault for c, fault in zip(columns, faults, strict=True) if fault}
+        if len(left_out) == len(columns):
+            named = ", ".join(f"{name!r} is {fault}" for name, fault in left_out.items())
+            raise UndercodedError(f"No column tells patients apart: {named}.")
+        self._positions = [j for j, fault in enumerate(faults) if not fault]
+        self.columns_ = tuple(columns[j] for j in self._positions)
+        self.left_out_, self.n_features_in_ = left_out, len(columns)
+        return Features(self.columns_, values[:, self._positions] if left_out else values)
+
+    def _adopt_columns(self, other: "TableEstimator") -> None:
+        self.columns_, self.left_out_ = other.columns_, other.left_out_
+        self._positions, self.n_features_in_ = other._positions, other.n_features_in_
+
+    def _values(self, X: Any) -> Floats:
+        """New rows, coded as the fitted ones. A frame's columns go by name, an array's by place."""
+        check_is_fitted(self)
+        if not has_names(X):
+            frame = as_frame(X)
+            if frame.width != self.n_features_in_:
+                raise UndercodedError(  # scikit-learn's checks ask for these words.
+                    f"X has {frame.width} features, but {type(self).__name__} is expecting "
+                    f"{self.n_features_in_} features as input."
+                )
+            X = frame[:, self._positions]
+            X.columns = [column.name for column in self.columns_]
+        return encode_like(X, self.columns_).values
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def check_counts(**parameters: Any) -> None:
+    """Refuse a parameter that is given and is not a whole number from one up."""
+    for name, value in parameters.items():
+        if value is not None and not (isinstance(value, int | np.integer) and value >= 1):
+            raise UndercodedError(f"{name} must be a whole number from 1 up, not {value!r}.")
+
+
+def pack(**records: NamedTuple) -> dict[str, Array]:
+    """Named tuples of arrays as one mapping, for the model file."""
+    return {
+        f"{name}.{field}": np.asarray(array)
+        for name, record in records.items()
+        for field, array in record._asdict().items()
+    }
+
+
+def unpack(kind: type[Record], name: str, arrays: Mapping[str, Array]) -> Record:
+    return kind._make(arrays[f"{name}.{field}"] for field in kind._fields)
+
+
+def _fault(column: Column, values: Floats) -> str | None:
+    seen = values[~np.isnan(values)]
+    if not len(seen):
+        return "empty"
+    if seen.min() == seen.max():
+        # A box that is ticked or left blank tells patients apart.
+        is_tick = (column.is_category or seen[0] == 1) and len(seen) < 0.95 * len(values)
+        return None if is_tick else "constant"
+    if column.levels is not None:
+        return "id-like" if len(column.levels) > max(20, len(seen) / 2) else None
+    if len(seen) > 20 and (seen == seen.round()).all():
+        is_named = names_an_id(column.name)
+        # Whole numbers that never repeat, though chance would have made many do so.
+        is_dense = len(seen) ** 2 > 40 * (seen.max() - seen.min())
+        if is_named or is_dense:
+            distinct = len(np.unique(seen))
+            if distinct == len(seen) or (is_named and distinct > len(seen) / 2):
+                return "id-like"
+    return None
+
+
+def _plain(value: Any) -> Any:
+    """A parameter as JSON. A generator or an estimator has done its work, and is not kept."""
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value if isinstance(value, str | int | float) else None

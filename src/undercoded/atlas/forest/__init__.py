@@ -1,0 +1,1 @@
+"""The MURAL forest: growing it, and the distances that its trees give."""

@@ -1,0 +1,255 @@
+"""`MuralForest`: a distance between patients that needs no complete rows."""
+
+from collections.abc import Sequence
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from undercoded.atlas.binning import Bins, fit_bins, fit_scores, to_codes, to_scores
+from undercoded.atlas.distance import Distance, Measure, Represent, Search, blocks
+from undercoded.atlas.estimator import check_counts, pack, unpack
+from undercoded.atlas.forest import search
+from undercoded.atlas.forest.grower import Rules
+from undercoded.atlas.forest.planting import RULES, plant
+from undercoded.atlas.forest.transport import Wasserstein, transport
+from undercoded.atlas.forest.trees import Ancestry, Trees, route, trace
+from undercoded.atlas.gaps.chained import Equations, fit_equations, impute
+from undercoded.atlas.gaps.triage import Missingness, Overrule, triage
+from undercoded.compute.arrays import Array, Floats, Ints
+from undercoded.compute.parallel import parallel_map
+from undercoded.compute.progress import announce
+from undercoded.compute.seeds import Seed, generators
+from undercoded.errors import UndercodedError
+from undercoded.table.container import Stored
+from undercoded.table.features import Features
+
+_TRIAGE_ROWS = 10_000
+_MAX_TREES = 10_000  # Distances summed over the trees fit in 31 bits.
+
+
+class MuralForest(Distance):
+    """Who is clinically alike, counting what was and was not measured.
+
+    Unsupervised trees split patients by their values, and by whether an informatively missing
+    value was measured. The distance between two patients is the length of the path between their
+    leaves, as a mean over the trees. Randomly missing values are imputed first.
+
+    Parameters
+    ----------
+    rules : {"default", "paper"}
+        "paper" follows Gerasimiuk et al. (2021). The default finds neighbours with more similar
+        outcomes, and is faster. The rules set each of the next five parameters that is None.
+    n_estimators : int, optional
+        Trees: 200, or 100 in the paper.
+    max_depth : int, optional
+        Splits from the root to a leaf: up to 31, or 10 in the paper.
+    n_candidates : int, optional
+        Variables tried at each node: 1.
+    gap_depth : int, optional
+        Informatively missing variables wait until this depth: 0, or 3 under the paper's rules.
+    entropy : {"marginal", "joint"}, optional
+        A split is judged by the other variables' summed entropies, or the joint entropy of three.
+    gaps : {"random", "informative"} or mapping of column name to one of them, optional
+        Overrules the tests of missingness, for all columns or for those named.
+    categorical : sequence of str or int, optional
+        Numeric columns, by name or position, whose numbers are names of categories.
+    random_state : int, Generator or None
+
+    Attributes
+    ----------
+    missingness_ : Missingness
+        Little's test, and the decision on each incomplete column with its reason.
+    columns_ : tuple of Column
+        The columns in use.
+    left_out_ : dict
+        Each column that is empty, constant or id-like, and which of these.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(300, 4))
+    >>> X[X[:, 0] > 0.5, 1] = np.nan
+    >>> forest = MuralForest().fit(X)
+    >>> distance, index = forest.kneighbors(n_neighbors=5)
+    >>> index.shape
+    (300, 5)
+    >>> [(each.column, each.informative) for each in forest.missingness_.decisions]
+    [('x1', True)]
+    """
+
+    def __init__(
+        self,
+        rules: str = "default",
+        *,
+        n_estimators: int | None = None,
+        max_depth: int | None = None,
+        n_candidates: int | None = None,
+        gap_depth: int | None = None,
+        entropy: str | None = None,
+        gaps: Overrule = None,
+        categorical: Sequence[str | int] | None = None,
+        random_state: Seed = 0,
+    ) -> None:
+        self.rules = rules
+        self.n_estimators = n_estimators
+        self.max_depth = max_depth
+        self.n_candidates = n_candidates
+        self.gap_depth = gap_depth
+        self.entropy = entropy
+        self.gaps = gaps
+        self.categorical = categorical
+        self.random_state = random_state
+
+    def apply(self, X: Any) -> Ints:
+        """The (n, trees) leaves that the rows of `X` reach, as numbers of the forest's nodes."""
+        return _route_all(self._index.trees, self._represent_all(self._values(X)))
+
+    def wasserstein(self, A: Any, B: Any, permutations: int = 0) -> Wasserstein:
+        """The cost of moving cohort `A` onto cohort `B` along the trees, and each column's part.
+
+        Parameters
+        ----------
+        A, B : array or frame of shapes (a, d) and (b, d)
+            Fit the forest on both together. With ``gaps="informative"``, every difference in how
+            often a column was measured counts, whatever the tests of missingness say.
+        permutations : int
+            Shuffles of the two cohorts, for a p-value.
+
+        Returns
+        -------
+        Wasserstein
+            With `distance`, `importance` by column, and that split into `value` and `measured`.
+        """
+        first, second = self._values(A), self._values(B)
+        if not len(first) or not len(second):
+            raise UndercodedError("Each cohort needs at least one row.")
+        check_counts(permutations=permutations or None)
+        trees, names = self._index.trees, [column.name for column in self.columns_]
+        leaves = _route_all(trees, self._represent_all(np.concatenate([first, second])))
+        return transport(trees, leaves, len(first), names, permutations, self.random_state)
+
+    def _fit(self, features: Features, kept: Ints) -> None:
+        rules = self._chosen_rules()
+        sampling, growing = generators(self.random_state, 2)
+        announce("Sorting the gaps")
+        self._bins = fit_bins(features)
+        codes = to_codes(self._bins, features.values[kept])
+        scores = fit_scores(codes, self._bins.nominal)
+        sample = to_scores(scores, codes[sampling.permutation(len(codes))[:_TRIAGE_ROWS]])
+        names = [column.name for column in features.columns]
+        missing = dict(zip(names, np.isnan(features.values).sum(axis=0).tolist(), strict=True))
+        # A column with one value says nothing but whether it is there.
+        ticks = {names[j]: "informative" for j in np.flatnonzero(np.diff(self._bins.starts) == 1)}
+        overrule = self.gaps if isinstance(self.gaps, str) else ticks | dict(self.gaps or {})
+        self.missingness_ = triage(
+            sample, scores.source, missing, len(features.values), overrule, rules.as_paper
+        )
+        informative = {each.column for each in self.missingness_.decisions if each.informative}
+        imputed = np.array([name not in informative for name in names])
+        self._equations = fit_equations(scores, sample, imputed)
+        self._rows = impute(self._equations, codes)
+        count = self.n_estimators or (100 if rules.as_paper else 200)
+        self._index = _Index(plant(self._rows, self._bins, rules, count, growing), self._rows)
+
+    def _chosen_rules(self) -> Rules:
+        if self.rules not in RULES:
+            raise UndercodedError(f"rules must be 'default' or 'paper', not {self.rules!r}.")
+        if self.entropy not in (None, "marginal", "joint"):
+            raise UndercodedError(f"entropy must be 'marginal' or 'joint', not {self.entropy!r}.")
+        check_counts(
+            n_estimators=self.n_estimators,
+            max_depth=self.max_depth,
+            n_candidates=self.n_candidates,
+            gap_depth=self.gap_depth or None,
+        )
+        if (self.n_estimators or 0) > _MAX_TREES:
+            raise UndercodedError(f"n_estimators can be at most {_MAX_TREES:,}.")
+        known = {*(column.name for column in self.columns_), *self.left_out_}
+        if not isinstance(self.gaps, str) and (unknown := set(self.gaps or ()) - known):
+            raise UndercodedError(f"There is no column {unknown.pop()!r} whose gaps to overrule.")
+        given = {
+            "max_depth": self.max_depth,
+            "candidates": self.n_candidates,
+            "gap_depth": self.gap_depth,
+        }
+        chosen: dict[str, Any] = {key: int(it) for key, it in given.items() if it is not None}
+        return RULES[self.rules]._replace(joint=self.entropy == "joint", **chosen)
+
+    def _keep(self, rows: Array) -> None:
+        self._rows, self._index = rows, _Index(self._index.trees, rows)
+
+    def _represent(self) -> Represent:
+        return partial(_represent, self._bins, self._equations)
+
+    def _search(self, k: int) -> Search:
+        index = self._index
+        return partial(_search, index.trees, index.ancestry, index.targets, index.ballot(k), k)
+
+    def _measure(self, rows: Array) -> Measure:
+        trees, ancestry = self._index.trees, self._index.ancestry
+        targets = search.as_targets(trees, ancestry, _route_all(trees, rows))
+        return partial(_measure, trees, ancestry, targets)
+
+    def _state(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        arrays = pack(bins=self._bins, equations=self._equations, trees=self._index.trees)
+        return {"missingness": self.missingness_.as_dict()}, arrays | {"rows": self._rows}
+
+    def _restore(self, stored: Stored) -> None:
+        self.missingness_ = Missingness.from_dict(stored.fields["missingness"])
+        self._bins = unpack(Bins, "bins", stored.arrays)
+        self._equations = unpack(Equations, "equations", stored.arrays)
+        self._rows = stored.arrays["rows"]
+        self._index = _Index(unpack(Trees, "trees", stored.arrays), self._rows)
+
+
+class _Index:
+    """The trees, and what a search among the fitted rows needs, built when first asked for."""
+
+    def __init__(self, trees: Trees, codes: Array) -> None:
+        self.trees, self.codes = trees, codes
+        self._last_ballot: dict[int, search.Ballot | None] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Index, (self.trees, self.codes)
+
+    @cached_property
+    def ancestry(self) -> Ancestry:
+        return trace(self.trees)
+
+    @cached_property
+    def leaves(self) -> Array:
+        return _route_all(self.trees, self.codes)
+
+    @cached_property
+    def targets(self) -> search.Targets:
+        return search.as_targets(self.trees, self.ancestry, self.leaves)
+
+    def ballot(self, k: int) -> search.Ballot | None:
+        known = self._last_ballot
+        if k not in known:
+            known = {k: search.calibrate(self.trees, self.ancestry, self.targets, self.leaves, k)}
+            self._last_ballot = known
+        return known[k]
+
+
+def _route_all(trees: Trees, codes: Array) -> Array:
+    return np.concatenate(parallel_map(route, blocks(codes, 4096), trees))
+
+
+def _represent(bins: Bins, equations: Equations, values: Floats) -> Array:
+    return impute(equations, to_codes(bins, values))
+
+
+def _search(
+    trees: Trees,
+    ancestry: Ancestry,
+    targets: search.Targets,
+    ballot: search.Ballot | None,
+    k: int,
+    codes: Array,
+) -> tuple[Floats, Ints]:
+    return search.nearest(ancestry, targets, ballot, route(trees, codes), k)
+
+
+def _measure(trees: Trees, ancestry: Ancestry, targets: search.Targets, codes: Array) -> Floats:
+    return search.distances(ancestry, targets, route(trees, codes))

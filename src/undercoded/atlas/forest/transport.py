@@ -1,0 +1,161 @@
+"""The tree-Wasserstein distance between two cohorts, and the variables that it is owed to."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from undercoded.atlas.forest.trees import BY_GAP, UNIT, Trees
+from undercoded.compute.arrays import Array, Floats
+from undercoded.compute.jit import kernel
+from undercoded.compute.parallel import parallel_map
+from undercoded.compute.seeds import Seed, generators
+
+_SHUFFLES_A_TASK = 32
+
+
+class Wasserstein(NamedTuple):
+    """How far apart two cohorts are, and why. Each mapping goes by column, in the fitted order.
+
+    Attributes
+    ----------
+    distance : float
+        The tree-Wasserstein distance, as a mean over the trees.
+    importance : dict
+        Each column's part of `distance`. The parts add up to it.
+    value, measured : dict
+        `importance` in two: the values differ, and one cohort had them measured more often.
+    p_value : float or None
+        The share of shuffles of the cohorts that lay at least as far apart.
+    column_p_values : dict or None
+        The same for each column's importance, allowing for the number of columns.
+    chance : Wasserstein or None
+        The mean result of those shuffles. Sampling alone makes every column count a little.
+    """
+
+    distance: float
+    importance: dict[str, float]
+    value: dict[str, float]
+    measured: dict[str, float]
+    p_value: float | None = None
+    column_p_values: dict[str, float] | None = None
+    chance: "Wasserstein | None" = None
+
+
+def transport(
+    trees: Trees, leaves: Array, first: int, names: list[str], permutations: int, seed: Seed
+) -> Wasserstein:
+    """Compare the `first` rows of the (n, trees) `leaves` with the rest."""
+    by_tree = np.ascontiguousarray(leaves.T)
+    is_first = np.arange(len(leaves)) < first
+    observed = _credits(trees, by_tree, len(names), is_first[:, None])
+    result = _by_column(names, observed[0])
+    if not permutations:
+        return result
+    counts = np.diff([*range(0, permutations, _SHUFFLES_A_TASK), permutations])
+    tasks = list(zip(counts, generators(seed, len(counts)), strict=True))
+    shuffled = parallel_map(
+        _shuffled_credits, tasks, trees, by_tree, len(names), first, stage="Shuffling the cohorts"
+    )
+    # The observed labelling comes first, and counts as one of the shuffles.
+    credits = np.concatenate([observed, *shuffled])
+    distance, importance = credits.sum(axis=(1, 2)), credits.sum(axis=2)
+    standard = (importance - importance.mean(axis=0)) / np.maximum(importance.std(axis=0), 1e-9)
+    as_large = standard.max(axis=1, keepdims=True) >= standard[0] - 1e-6
+    return result._replace(
+        p_value=float(np.mean(distance >= distance[0] * (1 - 1e-9))),
+        column_p_values=dict(zip(names, as_large.mean(axis=0).tolist(), strict=True)),
+        chance=_by_column(names, credits[1:].mean(axis=0)),
+    )
+
+
+def _by_column(names: list[str], credits: Floats) -> Wasserstein:
+    importance, value, measured = (
+        dict(zip(names, part.tolist(), strict=True)) for part in (credits.sum(axis=1), *credits.T)
+    )
+    return Wasserstein(float(credits.sum()), importance, value, measured)
+
+
+def _shuffled_credits(
+    trees: Trees, by_tree: Array, columns: int, first: int, task: tuple[int, np.random.Generator]
+) -> Floats:
+    count, rng = task
+    is_first = np.zeros((count, by_tree.shape[1]), np.bool_)
+    for shuffle in is_first:
+        shuffle[rng.choice(len(shuffle), first, replace=False, shuffle=False)] = True
+    return _credits(trees, by_tree, columns, is_first.T)
+
+
+def _credits(trees: Trees, by_tree: Array, columns: int, is_first: Array) -> Floats:
+    """The (labellings, columns, 2) parts of the distance for (n, labellings) memberships."""
+    n, labellings = is_first.shape
+    first, largest = int(is_first[:, 0].sum()), np.diff(trees.roots).max()
+    credits = np.zeros((2 * columns, labellings))
+    _transport(
+        trees,
+        by_tree,
+        np.ascontiguousarray(is_first, np.uint8),
+        first / n,
+        np.zeros(largest, np.int64),
+        np.zeros((largest, labellings), np.int32),
+        np.zeros((largest, labellings)),
+        credits,
+    )
+    # A node's share of the first cohort less its share of the second is its surplus, rescaled.
+    scale = n / (first * (n - first) * UNIT * len(by_tree))
+    return (scale * credits).T.reshape(labellings, columns, 2)
+
+
+@kernel
+def _transport(
+    trees: Trees,
+    by_tree: Array,
+    is_first: Array,
+    share: float,
+    size: Array,
+    members: Array,
+    owed: Floats,
+    credits: Floats,
+) -> None:
+    """Sum weight * |surplus| over edges, where surplus = members - share * size.
+
+    As much of a child's surplus as its parent's would give it is passed up, to be credited to the
+    split that caused it. The rest is credited to the split that made the child.
+    """
+    width = is_first.shape[1]
+    for t in range(len(by_tree)):
+        root = trees.roots[t]
+        for i in range(by_tree.shape[1]):
+            leaf = by_tree[t, i] - root
+            size[leaf] += 1
+            count, flags = members[leaf], is_first[i]
+            for p in range(width):
+                count[p] += flags[p]
+        for node in range(trees.roots[t + 1] - root - 1, -1, -1):
+            jump = trees.jump[root + node]
+            if not jump or not size[node + 1] + size[node + jump]:
+                continue
+            size[node] = size[node + 1] + size[node + jump]
+            count, left, right = members[node], members[node + 1], members[node + jump]
+            for p in range(width):
+                count[p] = left[p] + right[p]
+            up = owed[node]
+            own = credits[2 * trees.feature[root + node] + (trees.order[root + node] == BY_GAP)]
+            for side in range(2):
+                child = node + (jump if side else 1)
+                weight = float(trees.height[root + child] - trees.height[root + node])
+                expected, expected_above = share * size[child], share * size[node]
+                part = size[child] / size[node]
+                below, passed = members[child], owed[child]
+                for p in range(width):
+                    surplus = below[p] - expected
+                    inherited = part * (count[p] - expected_above)
+                    fraction = min(max(inherited * surplus / (surplus**2 + 1e-18), 0.0), 1.0)
+                    total = weight * abs(surplus) + passed[p]
+                    up[p] += fraction * total
+                    own[p] += (1 - fraction) * total
+                for p in range(width):
+                    below[p], passed[p] = 0, 0.0
+                size[child] = 0
+        size[0] = 0
+        for p in range(width):
+            members[0, p], owed[0, p] = 0, 0.0

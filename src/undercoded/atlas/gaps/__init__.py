@@ -1,0 +1,1 @@
+"""Which gaps mean something, and how the others are filled."""

@@ -1,0 +1,83 @@
+"""Imputation by chained equations, which fills each row from that row alone."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from undercoded.atlas.binning import GAP, Scores
+from undercoded.compute.arrays import Array, Bools, Floats, Ints
+from undercoded.compute.jit import kernel
+
+_PREDICTORS = 16
+_FITTING_SWEEPS, _FILLING_SWEEPS = 3, 6
+
+
+class Equations(NamedTuple):
+    """Score c is ``intercept[c] + slopes[c] @ row[predictors[c]]``, for the `imputed` columns."""
+
+    source: Ints
+    table: Floats
+    predictors: Ints
+    slopes: Floats
+    intercept: Floats
+    imputed: Bools
+
+
+def fit_equations(scores: Scores, sample: Floats, imputed: Bools) -> Equations:
+    """Regress each score on those most correlated with it, in turn, refilling its gaps each time.
+
+    Complete columns get an equation too, since new rows may lack them.
+    """
+    observed = ~np.isnan(sample.T)
+    filled = np.nan_to_num(np.array(sample.T, order="C"))
+    width = len(filled)
+    gram = filled @ filled.T
+    strength = np.abs(gram) / np.sqrt(np.diag(gram) + 1e-9)
+    strength[scores.source[:, None] == scores.source] = -1
+    predictors = np.argsort(-strength, axis=1, kind="stable")[:, :_PREDICTORS].copy()
+    slopes, intercept = np.zeros(predictors.shape), np.zeros(width)
+    incomplete = np.flatnonzero(~observed.all(axis=1) & observed.any(axis=1))
+    for c in [*np.tile(incomplete, _FITTING_SWEEPS), *np.flatnonzero(observed.all(axis=1))]:
+        others = predictors[c, strength[c, predictors[c]] >= 0]
+        x = filled[others]
+        centre = x @ observed[c] / observed[c].sum()
+        seen = (x - centre[:, None]) * observed[c]
+        ridge = 1 + len(others) / 4
+        slope = np.linalg.solve(seen @ seen.T + ridge * np.eye(len(others)), seen @ filled[c])
+        slopes[c, : len(others)], intercept[c] = slope, -centre @ slope
+        np.copyto(filled[c], intercept[c] + slope @ x, where=~observed[c])
+    return Equations(*scores, predictors, slopes, intercept, imputed)
+
+
+def impute(equations: Equations, codes: Array) -> Array:
+    """Replace the gaps of the imputed columns by the codes nearest to their predictions."""
+    codes = codes.copy()
+    if (rows := np.flatnonzero((codes[:, equations.imputed] == GAP).any(axis=1))).size:
+        starts = np.searchsorted(equations.source, np.arange(codes.shape[1] + 1))
+        _impute(equations, starts, rows, codes, np.empty(len(equations.source)))
+    return codes
+
+
+@kernel
+def _impute(equations: Equations, starts: Ints, rows: Ints, codes: Array, row: Floats) -> None:
+    source, table, predictors, slopes, intercept, imputed = equations
+    for i in rows:
+        for c in range(len(row)):
+            score = table[c, codes[i, source[c]]]
+            row[c] = 0 if np.isnan(score) else score
+        for _ in range(_FILLING_SWEEPS):
+            for c in range(len(row)):
+                if codes[i, source[c]] == GAP:
+                    value = intercept[c]
+                    for p in range(predictors.shape[1]):
+                        value += slopes[c, p] * row[predictors[c, p]]
+                    row[c] = value
+        for j in range(codes.shape[1]):
+            if imputed[j] and codes[i, j] == GAP:
+                least = np.inf
+                for code in range(GAP):
+                    error = 0.0
+                    for c in range(starts[j], starts[j + 1]):
+                        error += (table[c, code] - row[c]) ** 2
+                    if error < least:
+                        least, codes[i, j] = error, code

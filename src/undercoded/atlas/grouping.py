@@ -1,0 +1,71 @@
+"""A map's clusters as users see them: numbered by size, each with its stability and traits."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from undercoded.atlas.layout.clusters import spectral_clusters
+from undercoded.atlas.layout.graph import Neighbours
+from undercoded.atlas.layout.placement import Placed, vote
+from undercoded.atlas.profiles import Trait, profiles
+from undercoded.compute.arrays import Ints
+from undercoded.table.features import Features
+
+
+class Cluster(NamedTuple):
+    """One cluster of a map.
+
+    Attributes
+    ----------
+    number : int
+        Its label. Cluster 0 is the largest.
+    size : int
+    stability : float
+        Its mean Jaccard overlap with its best match when a fifth of the patients are left out.
+        Above 0.75 it is stable. Below 0.6 it is one of many ways to cut a continuum.
+    traits : tuple of Trait
+        What sets it apart from the other patients, strongest first.
+    """
+
+    number: int
+    size: int
+    stability: float
+    traits: tuple[Trait, ...]
+
+    def as_dict(self) -> dict[str, Any]:
+        return self._asdict() | {"traits": [trait._asdict() for trait in self.traits]}
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> "Cluster":
+        return cls(**fields)._replace(traits=tuple(Trait(**trait) for trait in fields["traits"]))
+
+
+class Grouping(NamedTuple):
+    """The clusters of the fitted rows, and of the reference rows that vote on a new row's."""
+
+    labels: Ints
+    reference_labels: Ints
+    clusters: tuple[Cluster, ...]
+
+
+def find_groups(
+    graph: Neighbours,
+    patients: Ints,
+    placed: Placed,
+    features: Features,
+    count: int | None,
+    rng: np.random.Generator,
+) -> Grouping:
+    """Cluster the reference rows, each of which stands for so many `patients`, then all rows."""
+    reference_labels, stability = spectral_clusters(graph, patients, count, rng)
+    labels = vote(placed, reference_labels)
+    sizes = np.bincount(labels, minlength=len(stability))
+    by_size = np.argsort(-sizes, kind="stable")
+    number = np.argsort(by_size)
+    traits = profiles(features, number[labels], len(sizes))
+    clusters = tuple(
+        Cluster(new, int(sizes[old]), float(stability[old]), traits[new])
+        for new, old in enumerate(by_size)
+        if sizes[old]
+    )
+    return Grouping(number[labels], number[reference_labels], clusters)

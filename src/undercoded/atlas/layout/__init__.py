@@ -1,0 +1,1 @@
+"""From a graph of neighbours to a map and its clusters. Nothing here knows a distance."""

@@ -1,0 +1,1 @@
+"""The distance that complete data would have given."""

@@ -1,0 +1,124 @@
+"""`ValueDistance`: the neighbours that patients would have had if everything had been measured."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from undercoded.atlas.distance import Distance, Measure, Represent, Search
+from undercoded.atlas.estimator import pack, unpack
+from undercoded.atlas.values import search
+from undercoded.atlas.values.shifted import Shifted, fit_shifted, to_points
+from undercoded.compute.arrays import Array, Floats, Ints
+from undercoded.compute.progress import announce
+from undercoded.compute.seeds import Seed, generators
+from undercoded.errors import UndercodedError
+from undercoded.table.container import Stored
+from undercoded.table.features import Features
+
+_FITTED_ROWS = 10_000
+_MOST_LEVELS = 20
+_MOST_TERMS = 1000
+_FARTHEST = 1e6  # Standard deviations. Squares of this stay finite in single precision.
+
+
+class Terms(NamedTuple):
+    """Term c is column `source[c]`, or its being `level[c]` unless that is NaN, standardised."""
+
+    source: Ints
+    level: Floats
+    centre: Floats
+    spread: Floats
+
+
+class ValueDistance(Distance):
+    """Who would be alike had everything been measured.
+
+    Each gap is imputed from the row's other values, and then shifted if the patients who lack that
+    column look as if they had high or low values of it. The distance is Euclidean on the
+    standardised result, plus a term for how uncertain the two rows' imputations are. On a complete
+    table it is the usual standardised Euclidean distance.
+
+    Parameters
+    ----------
+    categorical : sequence of str or int, optional
+        Numeric columns, by name or position, whose numbers are names of categories.
+    random_state : int, Generator or None
+        Draws the rows that the imputation is fitted on, if there are over 10,000.
+
+    Attributes
+    ----------
+    columns_, left_out_
+        As for `MuralForest`.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(300, 4))
+    >>> X[X[:, 0] > 1, 0] = np.nan
+    >>> distance, index = ValueDistance().fit(X).kneighbors(n_neighbors=5)
+    >>> index.shape
+    (300, 5)
+    """
+
+    def __init__(
+        self, *, categorical: Sequence[str | int] | None = None, random_state: Seed = 0
+    ) -> None:
+        self.categorical = categorical
+        self.random_state = random_state
+
+    def _fit(self, features: Features, kept: Ints) -> None:
+        announce("Imputing")
+        self._terms = _fit_terms(features)
+        if (width := len(self._terms.source)) > _MOST_TERMS:
+            raise UndercodedError(
+                f"The table has {width:,} numbers and levels, and the distance between values takes "
+                f"{_MOST_TERMS:,}; choose fewer features, or use the forest."
+            )
+        (rng,) = generators(self.random_state, 1)
+        sample = features.values[rng.permutation(kept)[:_FITTED_ROWS]]
+        self._shifted = fit_shifted(_design(self._terms, sample), self._terms.source)
+        self._rows = self._represent_all(features.values[kept])
+
+    def _represent(self) -> Represent:
+        return partial(_represent, self._terms, self._shifted)
+
+    def _search(self, k: int) -> Search:
+        return partial(search.nearest, search.as_tiles(self._rows), len(self._rows), k)
+
+    def _measure(self, rows: Array) -> Measure:
+        return partial(search.distances, search.as_tiles(rows), len(rows))
+
+    def _state(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        return {}, pack(terms=self._terms, shifted=self._shifted) | {"rows": self._rows}
+
+    def _restore(self, stored: Stored) -> None:
+        self._terms = unpack(Terms, "terms", stored.arrays)
+        self._shifted = unpack(Shifted, "shifted", stored.arrays)
+        self._rows = stored.arrays["rows"]
+
+
+def _fit_terms(features: Features) -> Terms:
+    terms: list[tuple[int, float, float, float]] = []
+    for j, (column, values) in enumerate(zip(features.columns, features.values.T, strict=True)):
+        seen = values[~np.isnan(values)]
+        if column.levels is None or len(column.levels) <= 2:
+            terms.append((j, np.nan, seen.mean(), seen.std() or 1.0))
+        else:
+            share = np.bincount(seen.astype(int)) / len(seen)
+            levels = np.argsort(-share, kind="stable")[:_MOST_LEVELS]
+            spread = np.sqrt(share[levels] @ (1 - share[levels]))
+            terms += [(j, level, share[level], spread) for level in levels]
+    source, level, centre, spread = np.array(terms).T
+    return Terms(source.astype(np.intp), level, centre, spread)
+
+
+def _design(terms: Terms, values: Floats) -> Floats:
+    design = values[:, terms.source]
+    is_level = ~np.isnan(terms.level) & ~np.isnan(design)
+    design = np.where(is_level, design == terms.level, design)
+    return np.clip((design - terms.centre) / terms.spread, -_FARTHEST, _FARTHEST)
+
+
+def _represent(terms: Terms, shifted: Shifted, values: Floats) -> Floats:
+    return to_points(shifted, _design(terms, values))

@@ -1,0 +1,94 @@
+"""``undercoded compare``."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from undercoded.cli.console import console, progress_bar
+from undercoded.cli.reading import MissingOption, parse_missing, show_readings
+
+if TYPE_CHECKING:
+    from undercoded.atlas.comparison import Pair
+
+_COLUMNS_SHOWN, _COLUMNS_SHOWN_AMONG_MANY = 8, 3
+
+
+def compare(
+    table: Path,
+    /,
+    *,
+    by: str,
+    out: Path,
+    id: str | None = None,
+    features: list[str] | None = None,
+    exclude: list[str] | None = None,
+    categorical: list[str] | None = None,
+    missing: MissingOption = None,
+    permutations: int = 999,
+    seed: int = 0,
+) -> None:
+    """Measure how far apart cohorts are, and name the columns that part them.
+
+    Parameters
+    ----------
+    table
+        One row a patient: CSV, Excel, Parquet, SAS, Stata or SPSS.
+    by
+        The column that gives each patient's cohort. There may be up to ten.
+    out
+        The folder for the results.
+    id
+        The id column. By default, one that is evidently an id.
+    features
+        The columns to compare on. By default, all but ids, dates and free text.
+    exclude
+        Columns to leave out of the default features.
+    categorical
+        Columns whose numbers are categories.
+    permutations
+        How many shuffles of the cohorts give the p-values.
+    seed
+        The same seed gives the same results.
+    """
+    with progress_bar():
+        from undercoded.workflows import comparing
+
+        results = comparing.compare(
+            table,
+            by,
+            id=id,
+            features=features,
+            exclude=exclude or (),
+            categorical=categorical or (),
+            missing=parse_missing(missing),
+            permutations=permutations,
+            seed=seed,
+            out=out,
+        )
+    show_readings(results.table.readings, results.notes)
+    sizes = ", ".join(f"{name} ({size:,})" for name, size in results.sizes.items())
+    console.print(f"\nCohorts by {by}: {sizes}")
+    if results.without_cohort:
+        console.print(
+            f"Left out, with no cohort or one of under {comparing.SMALLEST_COHORT} patients: "
+            f"{results.without_cohort:,}."
+        )
+    for pair in results.pairs:
+        _show_pair(pair, _COLUMNS_SHOWN if len(results.pairs) <= 3 else _COLUMNS_SHOWN_AMONG_MANY)
+    if len(results.pairs) > 1:
+        console.print(f"\nEach p allows for there being {len(results.pairs)} pairs.")
+    written = [name for name in comparing.FILES if (out / name).exists()]
+    console.print(f"\nWritten to {out}: {', '.join(written)}")
+
+
+def _show_pair(pair: "Pair", most: int) -> None:
+    console.print(
+        f"\n{pair.first} against {pair.second}: distance {pair.distance:.3g} "
+        f"({pair.chance:.3g} by chance), p = {pair.adjusted_p_value:.2g}",
+        style="bold",
+    )
+    telling = [column for column in pair.columns if column.p_value <= 0.05]
+    for column in telling[:most]:
+        trait = column.gaps if column.differs_in == "measured" else column.values
+        console.print(f"  {column.importance / pair.distance:4.0%}  {trait or column.column}")
+    if not telling:
+        console.print("  No column differs beyond chance.")

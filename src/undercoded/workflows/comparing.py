@@ -1,0 +1,202 @@
+"""Compare the cohorts within a table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from undercoded.atlas.comparison import Pair, compare_pairs
+from undercoded.atlas.forest.mural import MuralForest
+from undercoded.compute.arrays import Ints
+from undercoded.compute.progress import announce
+from undercoded.errors import UndercodedError
+from undercoded.table.categories import as_text
+from undercoded.table.write import write_csv, write_json
+from undercoded.workflows.folder import check_outputs, replacing_together
+from undercoded.workflows.inputs import Missing, Prepared, prepare
+from undercoded.workflows.unsupervised import (
+    as_names,
+    check_not_features,
+    check_run,
+    left_out_notes,
+)
+
+SUMMARY_VERSION = 1
+IMPORTANCES, SUMMARY = "importances.csv", "shareable/summary.json"
+FILES = (IMPORTANCES, SUMMARY, "shareable/report.html")
+MOST_COHORTS, SMALLEST_COHORT = 10, 5
+MOST_PERMUTATIONS = 100_000
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Everything that one run of `compare` found.
+
+    Attributes
+    ----------
+    pairs : tuple of Pair
+        Each pair of cohorts, with its distance, p-value and columns.
+    sizes : dict
+        The patients in each cohort.
+    without_cohort : int
+        Patients left out, because their cohort was blank or had under five patients.
+    forest : MuralForest
+    table : Prepared
+        The ids and features, and how each column was read.
+    settings : dict
+        The options of the run.
+    inputs : tuple of Path
+        The files that were read, which `write` will not overwrite.
+    """
+
+    pairs: tuple[Pair, ...]
+    sizes: dict[str, int]
+    without_cohort: int
+    forest: MuralForest
+    table: Prepared
+    settings: dict[str, Any]
+    inputs: tuple[Path, ...] = ()
+
+    @property
+    def importances(self) -> pl.DataFrame:
+        """One row for each pair of cohorts and column, the column furthest above chance first."""
+        return pl.DataFrame(
+            {"first": pair.first, "second": pair.second, **column._asdict()}
+            | {"values": None, "gaps": None}
+            for pair in self.pairs
+            for column in pair.columns
+        ).drop("values", "gaps")
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.table.notes, *left_out_notes(self.forest.left_out_)]
+
+    def summary(self) -> dict[str, Any]:
+        """The aggregates, as JSON: no id, and no value of a single patient."""
+        return {
+            "format_version": SUMMARY_VERSION,
+            "command": "compare",
+            "undercoded": version("undercoded"),
+            "counts": {"patients": len(self.table.ids), "without_cohort": self.without_cohort},
+            "cohorts": [{"name": name, "size": size} for name, size in self.sizes.items()],
+            "pairs": [pair.as_dict() for pair in self.pairs],
+            "notes": self.notes,
+            "columns": self.table.readings,
+            "attrition": self.table.attrition,
+            "settings": self.settings,
+            "table_sha256": self.table.sha256,
+        }
+
+    def write(self, out: str | Path) -> None:
+        """Write the results into the folder `out`: all of them, or none."""
+        folder = Path(out)
+        check_outputs([folder / name for name in FILES], self.inputs)
+        with replacing_together(folder, stale=FILES) as scratch:
+            write_csv(self.importances, scratch / IMPORTANCES)
+            write_json(self.summary(), scratch / SUMMARY)
+
+
+def compare(
+    table: Any,
+    by: str,
+    *,
+    id: str | None = None,
+    features: Sequence[str] | None = None,
+    exclude: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+    missing: Missing | None = None,
+    permutations: int = 999,
+    seed: int = 0,
+    out: str | Path | None = None,
+) -> Comparison:
+    """Measure how far apart a table's cohorts are, and name the columns that part them.
+
+    Parameters
+    ----------
+    table : path, pandas.DataFrame or polars.DataFrame
+    by : str
+        The column that gives each patient's cohort. There may be up to ten.
+    id, features, categorical, missing
+        As for `undercoded.workflows.inputs.prepare`.
+    exclude : sequence of str
+        Columns to leave out of the default features.
+    permutations : int
+        Shuffles of each pair of cohorts. The smallest p-value is 1 / (permutations + 1).
+    seed : int
+    out : path, optional
+        A folder to write the results into.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> age, bun, site = *np.random.default_rng(0).normal(size=(2, 400)), np.arange(400) % 2
+    >>> table = pl.DataFrame({"age": age, "bun": bun + site, "site": site})
+    >>> (pair,) = compare(table, "site", permutations=99).pairs
+    >>> pair.p_value, pair.columns[0].column
+    (0.01, 'bun')
+    """
+    inputs = check_run(table, seed, out, FILES)
+    if not 1 <= permutations <= MOST_PERMUTATIONS:
+        raise UndercodedError(f"--permutations must lie between 1 and {MOST_PERMUTATIONS:,}.")
+    announce("Reading the table")
+    exclude = as_names(exclude)
+    data = prepare(
+        table,
+        id=id,
+        features=features,
+        categorical=categorical,
+        missing=missing,
+        keep=[by, *exclude],
+    )
+    check_not_features(data, [by], "the cohort")
+    check_not_features(data, exclude, "excluded")
+    cohorts = _cohorts(data.kept[by])
+    sizes = {name: len(rows) for name, rows in cohorts.items()}
+    # Whether a gap is random is judged without the cohorts, so imputing could hide a difference.
+    forest = MuralForest(gaps="informative", random_state=seed).fit(data.features)
+    results = Comparison(
+        pairs=compare_pairs(forest, data.features, cohorts, permutations),
+        sizes=sizes,
+        without_cohort=len(data.ids) - sum(sizes.values()),
+        forest=forest,
+        table=data,
+        settings={
+            "by": by,
+            "features": [column.name for column in forest.columns_],
+            "missing": dict(missing or {}),
+            "permutations": permutations,
+            "seed": seed,
+        },
+        inputs=inputs,
+    )
+    if out is not None:
+        results.write(out)
+    return results
+
+
+def _cohorts(column: pl.Series) -> dict[str, Ints]:
+    """The rows of each cohort that is large enough, in the order of the column's values."""
+    groups = (
+        pl.DataFrame({"cohort": column})
+        .with_row_index()
+        .drop_nulls()
+        .group_by("cohort")
+        .agg("index")
+    )
+    large = groups.filter(pl.col("index").list.len() >= SMALLEST_COHORT).sort("cohort")
+    is_fragmented = 2 * large["index"].list.len().sum() < column.count()
+    if len(large) > MOST_COHORTS or (is_fragmented and len(groups) > MOST_COHORTS):
+        raise UndercodedError(
+            f"Column {column.name!r} has {len(groups):,} different values, and at most "
+            f"{MOST_COHORTS} cohorts can be compared; group them, or choose another column."
+        )
+    if len(large) < 2:
+        raise UndercodedError(
+            f"Column {column.name!r} does not give two cohorts of {SMALLEST_COHORT} or more "
+            "patients; choose another column for --by."
+        )
+    names = as_text(large["cohort"])
+    return {name: rows.to_numpy() for name, rows in zip(names, large["index"], strict=True)}
