@@ -2,24 +2,29 @@
 
 A patient is coded with probability sigmoid(a + b severity) sigmoid(h), where b is the assumed log
 odds ratio and h, the log odds of disease, is a bent line in the fitted model's log odds. Patients
-are pooled into a few dozen cells, so a fit costs next to nothing: a is stepped over a grid, and h
-is integrated out by Laplace's approximation.
+are pooled into a few dozen cells, so a fit costs next to nothing: the hidden share, which fixes a,
+is stepped over a grid, and h is integrated out by Laplace's approximation.
+
+The labels bound the share only from above: "everyone is coded and nobody is surely a case" fits
+any data. As under random coding, what bounds it from below is that the sickest-looking patients
+are nearly all cases, which enters here as a prior.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.interpolate import Akima1DInterpolator
-from scipy.special import expit, log_expit, logit, logsumexp
+from scipy.interpolate import PchipInterpolator
+from scipy.special import expit, log_expit, softmax
 
 from undercoded.compute.arrays import Bools, Floats, Ints
 
-_GRID = 13
-_COARSE = np.linspace(-8.0, 4.0, _GRID)  # Logits of the hidden share.
+_COARSE = np.linspace(-8.0, 6.0, 15)  # Logits of the hidden share.
 _NEGLIGIBLE = 8.0  # A log density this far below the peak.
-_STEPS = 12
+_STEPS = 10
+_SICKEST = 0.2  # This share of the coded patients marks the sickest-looking cells.
+_ANCHOR = 16.0  # The prior is those cells' chance of disease, to this power.
 _BENDS = (0.1, 0.4, 0.7)  # Quantiles of the coded patients' log odds.
-_LEVEL_SD, _SLOPE_SD, _BEND_SD, _SEVERITY_SD = 5.0, 0.5, 0.25, 1.0
+_LEVEL_SD, _SLOPE_SD, _BEND_SD, _SEVERITY_SD = 5.0, 0.75, 0.4, 1.0
 
 
 class Cells(NamedTuple):
@@ -74,15 +79,14 @@ def draw_hidden_shares(
 ) -> Floats:
     """Draw (odds ratios, count) hidden shares, under a Beta `prior`."""
     slopes = np.log(odds_ratios)[:, None]
-    coarse = np.tile(_COARSE, (odds_ratios.size, 1))
-    density = _profile(cells, slopes, coarse, prior)[0]
-    grid = np.array([_zoom(row) for row in density])
+    density, _ = _profile(cells, slopes, np.tile(_COARSE, (slopes.size, 1)), prior)
+    grid = np.array(list(map(_zoom, density)))
     draws = []
     for at, *values in zip(grid, *_profile(cells, slopes, grid, prior), strict=True):
         fine = np.linspace(at[0], at[-1], 400)
-        log_density, centre, spread = Akima1DInterpolator(at, values, axis=1)(fine)
-        chosen = rng.choice(fine.size, count, p=np.exp(log_density - logsumexp(log_density)))
-        draws.append(expit(centre[chosen] + spread[chosen] * rng.standard_normal(count)))
+        density, noise = PchipInterpolator(at, values, axis=1)(fine)
+        chosen = rng.choice(fine.size, count, p=softmax(density))
+        draws.append(expit(fine[chosen] + noise[chosen] * rng.standard_normal(count)))
     return np.array(draws)
 
 
@@ -97,57 +101,64 @@ def _bins(values: Floats, labelled: Bools, count: int) -> Ints:
 def _zoom(log_density: Floats) -> Floats:
     """A finer grid over the part of the coarse one that holds the posterior."""
     likely = np.flatnonzero(log_density > log_density.max() - _NEGLIGIBLE)
-    first, last = max(likely[0] - 1, 0), min(likely[-1] + 1, _GRID - 1)
-    return np.linspace(_COARSE[first], _COARSE[last], 2 * _GRID)
+    first, last = max(likely[0] - 1, 0), min(likely[-1] + 1, _COARSE.size - 1)
+    return np.linspace(_COARSE[first], _COARSE[last], _COARSE.size)
 
 
 def _profile(
     cells: Cells, slopes: Floats, grid: Floats, prior: tuple[float, float]
-) -> tuple[Floats, Floats, Floats]:
-    """Fit h at each slope (r, 1) and each candidate logit of the hidden share (r, g).
+) -> tuple[Floats, Floats]:
+    """Weigh each logit of the hidden share (r, g) at each log odds ratio (r, 1).
 
-    Returns the log posterior density, and the mean and deviation of the logit of the hidden
-    share that the fit implies, each (r, g).
+    Returns, each (r, g): the log posterior density, and the standard deviation that the logit
+    owes to which cases happened to be coded.
     """
-    n_uncoded, patients = cells.uncoded.sum(), cells.coded + cells.uncoded
-    log_hidden = np.log(n_uncoded) + log_expit(grid)
-    design, terms = cells.design, cells.precision.size
+    hidden = cells.uncoded.sum() * expit(grid)
+    stands_for = _hidden_for_each_coded(cells, slopes, hidden)
+    coding = 1 / (1 + stands_for)
+    log_likelihood, disease = _fit_disease(cells, coding)
+
+    order = np.argsort(-cells.odds)
+    sickest = order[
+        : np.searchsorted(cells.coded[order].cumsum(), _SICKEST * cells.coded.sum()) + 1
+    ]
+    anchor = np.average(disease[..., sickest], axis=-1, weights=cells.coded[sickest])
+    log_prior = prior[0] * log_expit(grid) + prior[1] * log_expit(-grid) + _ANCHOR * np.log(anchor)
+    noise = np.sqrt((stands_for / coding) @ cells.coded) / hidden
+    return log_likelihood + log_prior, np.minimum(noise, 1)
+
+
+def _hidden_for_each_coded(cells: Cells, slopes: Floats, hidden: Floats) -> Floats:
+    """The (r, g, cells) odds against being coded, if `hidden` cases (r, g) are to lack a code.
+
+    The slope is per standard deviation among all cases, which in turn hangs on these odds.
+    """
+    deviation = np.ones_like(hidden)
+    for _ in range(_STEPS):
+        against = np.exp(-cells.offset - (slopes / deviation)[..., None] * cells.severity)
+        against *= (hidden / (against @ cells.coded))[..., None]
+        cases = cells.coded * (1 + against) / (cells.coded.sum() + hidden)[..., None]
+        variance = cases @ cells.severity_square - (cases @ cells.severity) ** 2
+        deviation = (deviation + np.sqrt(np.maximum(variance, 0.01))) / 2
+    return np.asarray(against)
+
+
+def _fit_disease(cells: Cells, coding: Floats) -> tuple[Floats, Floats]:
+    """Given a case's chance of a code, the marginal log likelihood and the chance of disease."""
+    design, terms, patients = cells.design, cells.precision.size, cells.coded + cells.uncoded
     products = (design[:, :, None] * design[:, None, :]).reshape(-1, terms**2)
-    departure = np.zeros((*grid.shape, terms))
-    for step in range(_STEPS + 1):
+    departure = np.zeros((*coding.shape[:-1], terms))
+    for step in range(_STEPS + 1):  # Fisher scoring, with no stride longer than 1.5 in log odds.
         disease = expit(cells.odds + departure @ design.T)
-        # Each coded patient stands for (1 - e) / e hidden ones, where e is the chance of a code.
-        pull = (slopes / _deviation(cells, patients * disease))[..., None] * cells.severity
-        pull += cells.offset
-        coding = expit(pull + (np.log(np.exp(-pull) @ cells.coded) - log_hidden)[..., None])
         seen = np.clip(coding * disease, 1e-12, 1 - 1e-9)
         seen_odds = seen / (1 - seen)
         information = (patients * (1 - disease) ** 2 * seen_odds) @ products
-        information = information.reshape(*grid.shape, terms, terms) + np.diag(cells.precision)
+        information = information.reshape(*departure.shape, terms) + np.diag(cells.precision)
         if step < _STEPS:
             gradient = ((1 - disease) * (cells.coded - cells.uncoded * seen_odds)) @ design
-            move = _solve(information, gradient - cells.precision * departure)
-            typical = np.sqrt((move @ design.T) ** 2 @ cells.coded / cells.coded.sum())
-            departure += move / np.maximum(1, typical / 1.5)[..., None]
-
-    log_density = np.log(seen) @ cells.coded + np.log1p(-seen) @ cells.uncoded
-    log_density -= (departure**2 @ cells.precision + np.linalg.slogdet(information)[1]) / 2
-    log_density += prior[0] * log_expit(grid) + prior[1] * log_expit(-grid)
-
-    hidden = (disease - seen) / (1 - seen)
-    share = np.clip(hidden @ cells.uncoded / n_uncoded, 1e-9, 1 - 1e-9)
-    variances = cells.uncoded * hidden * (1 - hidden)
-    change = variances @ design
-    variance = (change * _solve(information, change)).sum(-1) + variances.sum(-1)
-    return log_density, logit(share), np.sqrt(variance) / (n_uncoded * share * (1 - share))
-
-
-def _deviation(cells: Cells, cases: Floats) -> Floats:
-    """The standard deviation of severity among these (r, g, cells) numbers of cases."""
-    total = cases.sum(-1)
-    variance = cases @ cells.severity_square / total - (cases @ cells.severity / total) ** 2
-    return np.asarray(np.sqrt(np.maximum(variance, 0.01)))
-
-
-def _solve(matrices: Floats, vectors: Floats) -> Floats:
-    return np.asarray(np.linalg.solve(matrices, vectors[..., None])[..., 0])
+            gradient -= cells.precision * departure
+            move = np.linalg.solve(information, gradient[..., None])[..., 0]
+            stride = np.sqrt((move @ design.T) ** 2 @ cells.coded / cells.coded.sum())
+            departure += move / np.maximum(1, stride / 1.5)[..., None]
+    fit = np.log(seen) @ cells.coded + np.log1p(-seen) @ cells.uncoded
+    return fit - (departure**2 @ cells.precision + np.linalg.slogdet(information)[1]) / 2, disease

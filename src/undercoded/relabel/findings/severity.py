@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _ROUND_RATIOS = (1.5, 2, 3, 4, 6, 8)
 _LARGEST_RATIO = 10
 _MODEL_DRAWS = 8
+_CERTAIN = 20  # Log odds.
 _SHARES_A_DRAW = 500
 _OFFSET_STEP = 0.2  # Groups whose coding rates are this close in logits are pooled.
 
@@ -108,7 +109,7 @@ def severity_curve(
     ratios = np.array(sorted({float(ratio) for ratio in odds_ratios} - {1.0}))
     if not ratios.size or not np.all((ratios > 1) & (ratios <= _LARGEST_RATIO)):
         raise UndercodedError(f"Odds ratios must lie above 1 and at most at {_LARGEST_RATIO}.")
-    odds = model.log_odds_draws(frame, _MODEL_DRAWS)
+    odds = np.clip(model.log_odds_draws(frame, _MODEL_DRAWS), -_CERTAIN, _CERTAIN)
     name, sicker, values = None, "higher", None
     if severity is not None:
         column = (
@@ -128,10 +129,13 @@ def severity_curve(
     shares = np.hstack(
         parallel_map(_under_one_draw, tasks, *shared, stage="Varying the assumption")
     )
-    coded = labelled.mean()
+    # A steeper gap can only hide more cases: take out the noise that says otherwise.
+    at_random, coded = model.draws_["hidden_share"], labelled.mean()
+    floor = np.quantile(at_random, (np.arange(shares.shape[1]) + 0.5) / shares.shape[1])
+    shares = np.maximum.accumulate(np.maximum(np.sort(shares), floor))
     points = tuple(
         SeverityPoint(float(ratio), Estimate.of(draws), Estimate.of(coded + (1 - coded) * draws))
-        for ratio, draws in zip([1, *ratios], [model.draws_["hidden_share"], *shares], strict=True)
+        for ratio, draws in zip([1, *ratios], [at_random, *shares], strict=True)
     )
     low = min(point.prevalence.low for point in points)
     return SeverityCurve(name, sicker, points, low, max(point.prevalence.high for point in points))
@@ -180,5 +184,5 @@ def _under_one_draw(
     odds = np.clip(odds, np.quantile(odds, 0.01), np.quantile(odds[labelled], 0.99))
     steps = np.round((logit(rate) - logit(overall)) / _OFFSET_STEP)
     steps, alike = np.unique(steps, return_inverse=True)
-    cells = pool(labelled, odds, severity, alike[group], steps * _OFFSET_STEP)
+    cells = pool(labelled, odds, severity, alike[group], logit(overall) + steps * _OFFSET_STEP)
     return draw_hidden_shares(cells, ratios, prior, _SHARES_A_DRAW, rng)
