@@ -15,15 +15,19 @@ from undercoded.sources.units import Conversion, analyte_coded, conversion, unit
 from undercoded.table.names import listed
 
 # Of results at the same instant, the higher is the later: the order of rows must not matter.
+# One integer says so at half the cost of comparing pairs.
+_ORDER = f"epoch_us(time)::HUGEINT * {2**64} + coalesce(try_cast(value * 1e6 AS BIGINT), 0)"
 _VALUES = {
-    "last": "max((time, value))[2]",
-    "first": "min((time, value))[2]",
+    "last": f"arg_max(value, {_ORDER})",
+    "first": f"arg_min(value, {_ORDER})",
     "mean": "favg(value)",
     "median": "median(value)",
     "min": "min(value)",
     "max": "max(value)",
 }
 _ASSAY_SCHEMA = {**TERM_SCHEMA, "unit": pl.String, "unit_concept": pl.Int64}
+_ASSAY = ", ".join(_ASSAY_SCHEMA)
+_DAY = 86_400_000_000  # Microseconds.
 _WRITTEN = r"^\s*(?:[<>≤≥]=?)?\s*(-?[0-9]*\.?[0-9]+)\s*$"
 
 
@@ -50,18 +54,17 @@ def measure_labs(
     windows = sorted({lab.lookback_days for lab in labs})
     # The one pass over the results. Nothing after an index date gets further than this.
     recent = engine.keep(f"""
-        SELECT person_id, time, index_date - time AS lag, {", ".join(_ASSAY_SCHEMA)},
+        SELECT person_id, time, epoch_us(index_date) - epoch_us(time) AS lag, {_ASSAY},
             CASE WHEN isfinite(r.value) THEN r.value
                 ELSE try_cast(regexp_extract(text, '{_WRITTEN}', 1) AS DOUBLE) END AS value,
-            is_bound OR ltrim(text)[1] IN ('<', '>', '≤', '≥') AS is_bound
+            is_bound OR unicode(text) IN {tuple(map(ord, "<>≤≥"))} AS is_bound
         FROM ({layout.results(sorted({code for lab in labs for code in lab.codes}))}) r
         JOIN {people} USING (person_id)
-        WHERE time BETWEEN index_date - to_days({windows[-1]:d}) AND index_date""")
+        WHERE lag BETWEEN 0 AND {windows[-1] * _DAY}""")
     tallies = {
         days: engine.rows(f"""
-            SELECT {", ".join(_ASSAY_SCHEMA)},
-                count(*), count(value), count(value) FILTER (is_bound)
-            FROM {recent} WHERE lag <= to_days({days:d}) GROUP BY ALL ORDER BY ALL""")
+            SELECT {_ASSAY}, count(*), count(value), count(value) FILTER (is_bound)
+            FROM {recent} WHERE lag <= {days * _DAY} GROUP BY ALL ORDER BY ALL""")
         for days in windows
     }
     names = layout.names(list({Term(*row[:3]) for row in tallies[windows[-1]]}))
@@ -83,7 +86,7 @@ def measure_labs(
             SELECT person_id, {_VALUES[lab.value]} AS value FROM (
                 SELECT person_id, time, factor * r.value + shift AS value
                 FROM {recent} r JOIN {usable} u ON {same(_ASSAY_SCHEMA, "r", "u")}
-                WHERE r.value NOT NULL AND lag <= to_days({lab.lookback_days:d})
+                WHERE r.value NOT NULL AND lag <= {lab.lookback_days * _DAY}
             ) GROUP BY person_id""")
         frames.append(values.select("person_id", pl.col("value").round_sig_figs(12)))
         records.append(_record(lab, unit, assays, readings, values.height))

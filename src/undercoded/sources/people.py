@@ -76,9 +76,13 @@ def _observed(events: str, periods: str | None) -> str:
 
 def _met(name: str, events: str, min_days: int) -> str:
     """When each person had been coded on `min_days` separate days, and when they last were."""
-    met = "min(earliest)" if min_days == 1 else f"min(earliest, {min_days:d})[{min_days:d}]"
+    if min_days == 1:
+        return f"""
+            SELECT person_id, min(time) AS {name}_met, max(time) AS {name}_last
+            FROM {events} GROUP BY person_id"""
     return f"""
-        SELECT person_id, {met} AS {name}_met, max(latest) AS {name}_last
+        SELECT person_id, min(earliest, {min_days:d})[{min_days:d}] AS {name}_met,
+            max(latest) AS {name}_last
         FROM (
             SELECT person_id, min(time) AS earliest, max(time) AS latest
             FROM {events} WHERE time NOT NULL GROUP BY person_id, time::DATE
@@ -89,12 +93,13 @@ def _everyone(layout: Layout) -> str:
     engine = layout.engine
     everyone = engine.keep(f"""
         SELECT person_id, birth, CASE
-            WHEN upper(trim(sex)) IN ('F', 'FEMALE') THEN 'F'
-            WHEN upper(trim(sex)) IN ('M', 'MALE') THEN 'M'
+            WHEN sex IN ('F', 'M') THEN sex
+            WHEN upper(trim(sex)) IN ('F', 'FEMALE', 'M', 'MALE') THEN upper(trim(sex))[1]
         END AS sex
         FROM ({layout.people()}) WHERE person_id NOT NULL""")
-    repeated = f"(SELECT person_id FROM {everyone} GROUP BY person_id HAVING count(*) > 1)"
-    if count := engine.count(repeated):
+    ids = engine.frame(f"SELECT person_id FROM {everyone}").to_series()
+    if ids.n_unique() < len(ids):
+        count = ids.filter(ids.is_duplicated()).n_unique()
         raise UndercodedError(
             f"The extract has {count:,} duplicate {'person' if count == 1 else 'persons'}, listed "
             "more than once; keep one record of each."

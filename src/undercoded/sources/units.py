@@ -23,7 +23,12 @@ class Analyte(NamedTuple):
 
 
 ANALYTES = {
-    "hba1c": Analyte(None, None, ("a1c",), ("4548-4", "17856-6", "59261-8", "50852", "3004410")),
+    "hba1c": Analyte(
+        None,
+        None,
+        ("a1c", "hemoglobin_a1c", "haemoglobin_a1c"),
+        ("4548-4", "17856-6", "59261-8", "50852", "3004410"),
+    ),
     # Laboratories count hemoglobin by its monomers, and urea nitrogen by molecules of urea.
     "hemoglobin": Analyte(
         16_114.5, None, ("haemoglobin", "hb", "hgb"), ("718-7", "51222", "3000963")

@@ -1,5 +1,6 @@
 """Decide what a column is, and read it as that."""
 
+import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -7,7 +8,7 @@ import polars as pl
 
 from undercoded.table.categories import as_text, is_blank, match_levels, merge_spellings
 from undercoded.table.names import names_a_code, names_a_date, names_an_id
-from undercoded.table.numbers import FileMark, Numbers, read_numbers
+from undercoded.table.numbers import Notation, Numbers, read_numbers
 
 Kind = Literal["number", "category", "id", "date", "text", "other", "unread"]
 
@@ -37,9 +38,7 @@ class Typed(NamedTuple):
     unseen: int = 0
 
 
-def type_column(
-    series: pl.Series, file_mark: FileMark, plain: pl.Series | None = None, lossless: bool = False
-) -> Typed:
+def type_column(series: pl.Series, notation: Notation, lossless: bool = False) -> Typed:
     """Read a column as what it looks like.
 
     With `lossless`, words among a few numbers make categories instead of gaps: a stray "yes"
@@ -49,7 +48,7 @@ def type_column(
     if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
         return Typed(pl.Series(series.name, dtype=pl.String).clear(len(series)), "other")
     if dtype.is_numeric() or dtype == pl.Duration:
-        return _number_or_not(series, as_number(series, file_mark))
+        return _number_or_not(series, as_number(series, notation))
     if dtype.is_temporal():
         return Typed(as_text(series), "date")
     if dtype != pl.String:
@@ -58,23 +57,25 @@ def type_column(
     sample = _sample(series)
     if len(sample) and sample.str.contains(_DATE).sum() >= 0.8 * len(sample):
         return Typed(series, "date")
-    numbers = read_numbers(series, file_mark, plain)
+    if len(series) > 10 * _SAMPLE and len(sample) > _SAMPLE / 2 and not _has_numbers(sample):
+        return _category_or_not(as_category(series), sample)
+    numbers = read_numbers(series, notation)
     are_padded = sample.str.contains(_LEADING_ZERO).sum() > 0.005 * len(sample)  # Codes like 042.
     if not are_padded and _are_measurements(numbers, lossless):
         return _number_or_not(series, _measured(numbers))
     return _category_or_not(as_category(series), sample)
 
 
-def as_number(series: pl.Series, file_mark: FileMark) -> Typed:
+def as_number(series: pl.Series, notation: Notation) -> Typed:
     """Read a column as numbers, whatever it looks like."""
     if series.dtype == pl.Duration:
         series = series.dt.total_milliseconds() / 86_400_000
     elif series.dtype == pl.Float32:
         series = series.cast(pl.String).cast(pl.Float64)  # Plain widening turns 5.7 into 5.6999998.
     elif not (series.dtype.is_numeric() or series.dtype == pl.Boolean):
-        return _measured(read_numbers(as_text(series), file_mark))
+        return _measured(read_numbers(as_text(series), notation))
     values = series.cast(pl.Float64)
-    if values.is_finite().all():
+    if math.isfinite(values.sum()):
         return Typed(values, "number")
     infinite = int(values.is_infinite().sum())
     return Typed(values.set(~values.is_finite().fill_null(True), None), "number", words=infinite)
@@ -93,9 +94,13 @@ def as_category(series: pl.Series, levels: Sequence[str] | None = None) -> Typed
 
 
 def _sample(text: pl.Series) -> pl.Series:
-    filled = text.drop_nulls()
-    spread = filled.gather_every(max(1, len(filled) // _SAMPLE))
+    spread = text.gather_every(max(1, text.count() // _SAMPLE)).drop_nulls()
     return spread.filter(~is_blank(spread))
+
+
+def _has_numbers(text: pl.Series) -> bool:
+    has_plain = text.cast(pl.Float64, strict=False).count() > 0
+    return has_plain or read_numbers(text.unique(), Notation(text.to_frame())).values.count() > 0
 
 
 def _measured(numbers: Numbers) -> Typed:
@@ -111,8 +116,8 @@ def _are_measurements(numbers: Numbers, lossless: bool) -> bool:
     count = values.count()
     if count == numbers.bounds:  # No number at all, or only bands such as ">7" and ">8".
         return False
-    if others.is_empty():
-        return True
+    if others.is_empty():  # Doses such as "5 mg" and "1 g" are categories, if there are few.
+        return not (numbers.has_mixed_units and values.n_unique() <= min(_FEW_VALUES, count // 3))
 
     def share(pattern: str) -> float:
         matching = others.filter(pl.col("cell").str.contains(pattern))["count"].sum()
@@ -128,7 +133,14 @@ def _are_measurements(numbers: Numbers, lossless: bool) -> bool:
 
 def _number_or_not(series: pl.Series, typed: Typed) -> Typed:
     """Numbers can be ids, dates or codes: the name or the pattern tells."""
-    name, values = series.name, typed.values.drop_nulls()
+    name = series.name
+    if (
+        not names_a_code(name)
+        and not names_a_date(name)
+        and not _are_whole(typed.values.head(_SAMPLE))
+    ):
+        return typed
+    values = typed.values.drop_nulls()
     if values.is_empty():
         return typed
     lowest = values.head(_SAMPLE).to_numpy().min()
@@ -136,7 +148,7 @@ def _number_or_not(series: pl.Series, typed: Typed) -> Typed:
         return as_category(series)
     if names_a_date(name) and lowest > 10_000:  # 20240131, or a spreadsheet's count of days.
         return Typed(as_text(series), "date")
-    if not _are_whole(values.head(_SAMPLE)) or not _are_whole(values):
+    if not _are_whole(values):
         return typed
     if names_an_id(name):
         category = as_category(series) if values.n_unique() <= _MANY_LEVELS else None

@@ -15,7 +15,7 @@ from undercoded.table.columns import as_number, type_column
 from undercoded.table.frames import as_frame, default_names, has_names
 from undercoded.table.limits import check_levels, check_width
 from undercoded.table.names import find_column
-from undercoded.table.numbers import decimal_mark
+from undercoded.table.numbers import Notation
 
 __all__ = ["Column", "Features", "as_frame", "encode", "encode_like"]
 
@@ -105,7 +105,7 @@ def _describe(series: pl.Series, is_category: bool) -> Column:
         return Column(series.name)
     distinct = series.unique()
     if not is_category and dtype == pl.String and len(distinct) > _MANY_VALUES:
-        typed = type_column(series, lambda: decimal_mark(series.to_frame(), None))
+        typed = type_column(series, Notation(series.to_frame()))
         if typed.kind == "number" and typed.bounds + typed.words + typed.reformatted:
             return Column(series.name)
     check_levels(series.name, len(distinct))
@@ -139,7 +139,7 @@ def _numbers(series: pl.Series) -> pl.Series:
                 f"Column {series.name!r} holds infinity in row {row:,}; make it a number or a gap."
             )
         return series
-    typed = as_number(series, lambda: decimal_mark(as_text(series).to_frame(), None))
+    typed = as_number(series, Notation(series.to_frame()))
     if typed.words and not typed.values.count():
         raise UndercodedError(f"Column {series.name!r} holds text where the model needs numbers.")
     if typed.bounds or typed.words:

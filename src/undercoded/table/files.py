@@ -12,7 +12,7 @@ from undercoded.errors import UndercodedError
 from undercoded.table.delimited import read_delimited
 from undercoded.table.limits import check_cells, check_width
 from undercoded.table.names import fold, listed, nearest
-from undercoded.table.sheet import HEAD_ROWS, Sheet, find_header, tidy
+from undercoded.table.sheet import HEAD_ROWS, Sheet, Wanted, find_header, tidy
 
 _EXCEL = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _STATISTICAL = {
@@ -35,11 +35,10 @@ def read_bytes(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def read_sheet(content: bytes, name: str, wanted: Sequence[str] = ()) -> Sheet:
+def read_sheet(content: bytes, name: str, wanted: Wanted) -> Sheet:
     """Read a file's `content` in the format that its `name` gives, without typing text cells.
 
-    `wanted` are names that the header should hold: they tell it from a title, and its
-    worksheet from the others.
+    The `wanted` names tell the header from a title, and its worksheet from the others.
     """
     suffix = Path(name.lower().removesuffix(".gz")).suffix
     if content.startswith(b"\x1f\x8b"):
@@ -50,7 +49,7 @@ def read_sheet(content: bytes, name: str, wanted: Sequence[str] = ()) -> Sheet:
                 "The gzip file is damaged or cut short; copy it again."
             ) from error
     if suffix in _EXCEL:
-        return _read_binary("a workbook", lambda: _read_workbook(content, wanted))
+        return _read_binary("a workbook", lambda: _read_workbook(content, wanted.names))
     if suffix in {".parquet", ".pq"}:
         return _read_binary("Parquet", lambda: checked(pl.read_parquet(content)))
     if suffix in _STATISTICAL:
@@ -88,8 +87,8 @@ def _read_workbook(content: bytes, wanted: Sequence[str]) -> Sheet:
     names = {fold(name) for name in wanted}
     candidates = []
     for name in book.sheet_names:
-        top = book.load_sheet(name, header_row=None, n_rows=HEAD_ROWS, dtypes="string")
-        if top.height and top.visible == "visible":
+        top = book.load_sheet(name, header_row=None, skip_rows=0, n_rows=HEAD_ROWS, dtypes="string")
+        if top.width and top.visible == "visible":
             rows = pl.DataFrame(top).rows()
             found = names & {fold(cell) for row in rows for cell in row if cell}
             candidates.append(((len(found), top.total_height * top.width), name, rows))
@@ -98,9 +97,7 @@ def _read_workbook(content: bytes, wanted: Sequence[str]) -> Sheet:
     _, name, rows = max(candidates, key=lambda candidate: candidate[0])
     at = find_header(rows, wanted)
     # Read again below the header, so that columns of numbers keep every digit.
-    cells = book.load_sheet(
-        name, header_row=None, skip_rows=lambda i: i <= at, schema_sample_rows=None
-    )
+    cells = book.load_sheet(name, header_row=None, skip_rows=at + 1, schema_sample_rows=None)
     sheet = tidy(pl.DataFrame(cells), rows[at], titles=sum(map(any, rows[:at])))
     if len(candidates) > 1:
         note = f"Read worksheet {name!r}, one of {len(candidates)}."

@@ -26,9 +26,9 @@ def check_levels(name: str, levels: int) -> None:
 
 
 def check_cells(frame: pl.DataFrame) -> None:
-    for sizes in frame.select(pl.col(pl.String).str.len_bytes()):
-        if sizes.gt(MAX_CELL_BYTES).any():
+    for text in frame.select(pl.col(pl.String)):
+        if (too_long := text.str.len_bytes() > MAX_CELL_BYTES).any():
             raise UndercodedError(
-                f"Column {sizes.name!r}, row {(sizes.arg_max() or 0) + 1:,}, is past the limit of "
+                f"Column {text.name!r}, row {too_long.arg_true()[0] + 1:,}, is past the limit of "
                 f"{MAX_CELL_BYTES:,} bytes a cell; look there for a quote that is never closed."
             )

@@ -43,6 +43,11 @@ def find_column(name: str, columns: Sequence[str]) -> str:
     raise UndercodedError(f"There is no column {name!r}; the columns are {listed(columns)}.")
 
 
+def same_name(name: str, other: str) -> bool:
+    """Whether `find_column` could take one name for the other."""
+    return fold(name) == fold(other) or _words(name) == _words(other)
+
+
 def nearest(name: str, candidates: Iterable[str]) -> list[str]:
     """Up to three `candidates` that are spelled much like `name`."""
     by_fold = {fold(candidate): candidate for candidate in candidates}

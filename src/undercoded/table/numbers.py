@@ -1,6 +1,8 @@
 """Text as numbers, written as laboratories write them: ``<0.1``, ``5,6``, ``1,234``, ``7.2 %``."""
 
-from collections.abc import Callable
+import math
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import polars as pl
@@ -23,10 +25,32 @@ _WRITTEN = {
     mark: rf"^(?:{_GROUPED.replace('GROUP', group)}|\d*)(?:[{mark}]\d*)?$"
     for mark, group in {".": ",", ",": "."}.items()
 }
-_SURE_DOT = r"\.(?:\d{1,2}|\d{4,})$|^-?(?:0|\d{4,})\.\d"
+SURE_DOT, _SURE_COMMA = (
+    rf"^-?(?:\d*[{mark}](?:\d{{1,2}}|\d{{4,}})|(?:0|\d{{4,}})[{mark}]\d+)$" for mark in ".,"
+)
 
-# Gives the decimal mark of the file as a whole, or None if the file does not show it.
-FileMark = Callable[[], str | None]
+
+@dataclass
+class Notation:
+    """How a table as a whole writes numbers. `separator` is that of a text file."""
+
+    frame: pl.DataFrame
+    separator: str | None = None
+
+    @cached_property
+    def mark(self) -> str | None:
+        """The decimal mark, if the cells show one and agree. Worked out only when in doubt."""
+        texts = [series.unique().head(5000) for series in self.frame.select(pl.col(pl.String))]
+        if not texts:
+            return "."
+        cells = _readings(pl.concat(texts).drop_nulls().alias("cell").value_counts())
+        # A text file's columns are Float64 only where they were written with decimal points.
+        parsed = self.frame.select(pl.col(pl.Float64)).head(5000 if self.separator else 0)
+        if mark := _commoner_mark(cells, dots=sum(series.n_unique() for series in parsed)):
+            return mark
+        # Only files with decimal commas use dots for thousands, and those have semicolons.
+        has_commas = cells["digits"].str.contains(",").any()
+        return "." if self.separator != ";" and not has_commas else None
 
 
 class Numbers(NamedTuple):
@@ -41,28 +65,40 @@ class Numbers(NamedTuple):
     bounds: int = 0
     reformatted: int = 0
     doubt: UndercodedError | None = None
+    has_mixed_units: bool = False
 
 
-def read_numbers(text: pl.Series, file_mark: FileMark, plain: pl.Series | None = None) -> Numbers:
-    """Read every cell that can be a number. `plain` is `text` cast to floats, if already done."""
-    if plain is None:
-        plain = text.cast(pl.Float64, strict=False)
-    is_dotted = text.head(1000).filter(plain.head(1000).is_not_null()).str.contains(_SURE_DOT).any()
-    if not is_dotted and plain.count() and text.str.contains(".", literal=True).any():
+def read_numbers(text: pl.Series, notation: Notation) -> Numbers:
+    """Read every cell that can be a number: by a plain cast if possible, else by its parts."""
+    plain = text.cast(pl.Float64, strict=False)
+    head = text.head(1000)
+    dots = commas = 0  # Cells that plain casts have read, and that show the column's mark.
+    if head.filter(plain.head(1000).is_not_null()).str.contains(SURE_DOT).any():
+        dots = plain.count()
+    elif text.str.contains(".", literal=True).any():
         plain = plain.clear(len(plain))  # The dots may group thousands.
-    is_hard = text.is_not_null() & ~plain.is_finite().fill_null(False)
+    elif head.str.contains(_SURE_COMMA).any():
+        whole = plain.count()
+        plain = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        commas = plain.count() - whole
+    is_finite = math.isfinite(plain.sum())
+    if is_finite and plain.null_count() == text.null_count():
+        no_others = pl.DataFrame(schema={"cell": pl.String, "count": pl.UInt32})
+        return Numbers(plain, no_others, reformatted=commas)
+    is_hard = text.is_not_null() & (
+        plain.is_null() if is_finite else ~plain.is_finite().fill_null(False)
+    )
     hard = text.filter(is_hard).alias("cell")
-    if hard.is_empty():
-        return Numbers(plain, pl.DataFrame(schema={"cell": pl.String, "count": pl.UInt32}))
-
     cells = _readings(hard.value_counts())
-    mark = _commoner_mark(cells, plain.count() if is_dotted else 0)
+    mark = _commoner_mark(cells, dots, commas)
     unsure = cells.filter(pl.col(".") != pl.col(","))["cell"]
     if mark is None and len(unsure):
-        mark = file_mark()
+        mark = notation.mark
     cells = cells.with_columns(value=pl.coalesce(mark or ".", ".", ","))
-    read = hard.replace_strict(cells["cell"], cells["value"], return_dtype=pl.Float64)
-    values = plain.clone().scatter(is_hard.arg_true(), read)
+    values = plain
+    if cells["value"].count() or not is_finite:
+        read = hard.replace_strict(cells["cell"], cells["value"], return_dtype=pl.Float64)
+        values = plain.clone().scatter(is_hard.arg_true(), read)
 
     numbers = cells.filter(pl.col("value").is_not_null())
     others = cells.filter(pl.col("value").is_null() & ~is_blank(cells["cell"]))
@@ -70,28 +106,15 @@ def read_numbers(text: pl.Series, file_mark: FileMark, plain: pl.Series | None =
     is_plain = (
         pl.col("cell").str.strip_chars().cast(pl.Float64, strict=False).eq_missing(pl.col("value"))
     )
+    mixed = _mixed_units(text, values, numbers)
     return Numbers(
         values,
         others.select("cell", "count"),
         bounds=int(numbers.filter(is_bound)["count"].sum()),
-        reformatted=int(numbers.filter(~is_bound & ~is_plain)["count"].sum()),
-        doubt=_unsure_mark(text, unsure)
-        if mark is None and len(unsure)
-        else _mixed_units(text, values, numbers),
+        reformatted=commas + int(numbers.filter(~is_bound & ~is_plain)["count"].sum()),
+        doubt=_unsure_mark(text, unsure) if mark is None and len(unsure) else mixed,
+        has_mixed_units=mixed is not None,
     )
-
-
-def decimal_mark(frame: pl.DataFrame, separator: str | None) -> str | None:
-    """The decimal mark that the cells of `frame` show, if they agree on one."""
-    texts = [
-        series.drop_nulls().unique().head(5000) for series in frame if series.dtype == pl.String
-    ]
-    cells = _readings(pl.concat(texts).alias("cell").value_counts())
-    if mark := _commoner_mark(cells):
-        return mark
-    # Only files with decimal commas use dots for thousands, and those are saved with semicolons.
-    has_commas = cells["digits"].str.contains(",").any()
-    return "." if separator != ";" and not has_commas else None
 
 
 def _readings(cells: pl.DataFrame) -> pl.DataFrame:
@@ -105,19 +128,16 @@ def _readings(cells: pl.DataFrame) -> pl.DataFrame:
     for mark, written in _WRITTEN.items():
         digits = pl.col("digits").str.replace_all(rf"[^\d{mark}]", "").str.replace(",", ".")
         value = (digits + pl.col("power").fill_null("")).cast(pl.Float64, strict=False) * sign
-        values[mark] = pl.when(pl.col("digits").str.contains(written) & value.is_finite()).then(
-            value
-        )
+        is_number = value.is_finite() & (pl.col("top").is_null() | (value >= 10))  # 2+ is a grade.
+        values[mark] = pl.when(pl.col("digits").str.contains(written) & is_number).then(value)
     return cells.with_columns(parts).with_columns(**values)
 
 
-def _commoner_mark(cells: pl.DataFrame, other_dots: int = 0) -> str | None:
+def _commoner_mark(cells: pl.DataFrame, dots: int = 0, commas: int = 0) -> str | None:
     """The mark in nine of ten of the cells that can be read in only one way."""
-    dots, commas = (
-        int(cells.filter(pl.col(mark).is_not_null() & pl.col(other).is_null())["count"].sum())
-        for mark, other in (".,", ",.")
-    )
-    dots += other_dots
+    as_dot, as_comma, count = cells["."].is_not_null(), cells[","].is_not_null(), cells["count"]
+    dots += int(count.filter(as_dot & ~as_comma).sum())
+    commas += int(count.filter(as_comma & ~as_dot).sum())
     return "." if dots > 9 * commas else "," if commas > 9 * dots else None
 
 

@@ -5,7 +5,6 @@ import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,16 +12,17 @@ from typing import Any
 import polars as pl
 import polars.selectors as cs
 
+from undercoded.compute.parallel import parallel_map
 from undercoded.errors import UndercodedError
 from undercoded.table.columns import Typed, as_category, type_column
 from undercoded.table.files import checked, read_bytes, read_sheet
 from undercoded.table.frames import as_frame
 from undercoded.table.ids import evident_ids, read_ids, repeated_people, row_numbers
 from undercoded.table.names import find_column, listed
-from undercoded.table.numbers import decimal_mark
+from undercoded.table.numbers import Notation
 from undercoded.table.readings import Reading, Role, reading_of
 from undercoded.table.sentinels import likely_sentinel, without_sentinels
-from undercoded.table.sheet import Sheet
+from undercoded.table.sheet import Sheet, Wanted
 
 Missing = Mapping[str, Sequence[str | float] | str | float]
 EVERY_COLUMN = "*"
@@ -31,21 +31,21 @@ EVERY_COLUMN = "*"
 class OpenTable:
     """`wanted` names the columns that the caller needs, none of which is taken for the id."""
 
-    def __init__(self, table: Any, id: str | None, wanted: Sequence[str], missing: Missing) -> None:
+    def __init__(self, table: Any, id: str | None, wanted: Wanted, missing: Missing) -> None:
         self.path = Path(table) if isinstance(table, str | PathLike) else None
-        header = wanted if id is None else [id, *wanted]
+        header = wanted if id is None else Wanted([id, *wanted.names], [id, *wanted.verbatim])
         sheet, self.sha256 = _from_file(self.path, header) if self.path else _from_frame(table)
         self.frame = sheet.frame
         if self.frame.is_empty():
             raise UndercodedError("The table has no rows.")
-        self.mark = cache(partial(decimal_mark, self.frame, sheet.separator))
+        self.notation = Notation(self.frame, sheet.separator)
         self._sentinels = {
             name if name == EVERY_COLUMN else self.find(name): (
                 [values] if isinstance(values, str | int | float) else list(values)
             )
             for name, values in missing.items()
         }
-        spare = self.frame.drop({self.find(name) for name in wanted})
+        spare = self.frame.drop({self.find(name) for name in wanted.names})
         ids = evident_ids(spare) if id is None else read_ids(self.frame[self.find(id)])
         self.id = None if ids is None else ids.name
         self.ids = row_numbers(self.frame.height) if ids is None else ids
@@ -67,15 +67,9 @@ class OpenTable:
         self, names: Sequence[str], categories: Collection[str], lossless: Collection[str]
     ) -> dict[str, Typed]:
         """Each of `names` as what it looks like, or as a category if it is among `categories`."""
-        frame = pl.DataFrame([self.cells(name) for name in dict.fromkeys(names)])
-        # The bulk of the work, in one call so that polars spreads it over the cores.
-        plain = frame.select(pl.col(pl.String).cast(pl.Float64, strict=False)).to_dict()
-        return {
-            name: as_category(series)
-            if name in categories
-            else type_column(series, self.mark, plain.get(name), name in lossless)
-            for name, series in frame.to_dict().items()
-        }
+        columns = [self.cells(name) for name in dict.fromkeys(names)]
+        typed = parallel_map(_type, columns, self.notation, categories, lossless) if columns else []
+        return {series.name: each for series, each in zip(columns, typed, strict=True)}
 
     def record(self, typed: Typed, role: Role, reason: str | None = None) -> None:
         name = typed.values.name
@@ -114,7 +108,7 @@ class OpenTable:
 
 @contextmanager
 def opened(
-    table: Any, id: str | None, wanted: Sequence[str], missing: Missing | None
+    table: Any, id: str | None, wanted: Wanted, missing: Missing | None
 ) -> Iterator[OpenTable]:
     """Open a file or a frame. Errors within the block name the file."""
     try:
@@ -125,7 +119,15 @@ def opened(
         raise UndercodedError(f"{table}: {error}") from error.__cause__
 
 
-def _from_file(path: Path, header: Sequence[str]) -> tuple[Sheet, str]:
+def _type(
+    notation: Notation, categories: Collection[str], lossless: Collection[str], series: pl.Series
+) -> Typed:
+    if series.name in categories:
+        return as_category(series)
+    return type_column(series, notation, series.name in lossless)
+
+
+def _from_file(path: Path, header: Wanted) -> tuple[Sheet, str]:
     content = read_bytes(path)
     with ThreadPoolExecutor(1) as pool:
         digest = pool.submit(hashlib.sha256, content)

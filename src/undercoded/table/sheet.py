@@ -16,6 +16,13 @@ _TOTAL = re.compile(r"(grand )?totals?:?|sum|mean|average")
 _REMARK = re.compile(r"\(\d[\d,.]* \w.*\)|\D\S*\s+\S.*|\d+ (rows?|records?)\b.*|\W+|end|eof")
 
 
+class Wanted(NamedTuple):
+    """Columns that the caller will ask for, and those of them that must stay as typed."""
+
+    names: Sequence[str] = ()
+    verbatim: Sequence[str] = ()
+
+
 class Sheet(NamedTuple):
     """A table as it was stored, and sentences on what was passed over to reach it."""
 
@@ -26,14 +33,15 @@ class Sheet(NamedTuple):
 
 def find_header(rows: Sequence[Sequence[str | None]], wanted: Sequence[str]) -> int:
     """The first row that names all the `wanted` columns, or else that is about as full as any."""
-    filled = [[fold(cell) for cell in row if cell and cell.strip()] for row in rows]
+    filled = [[cell for cell in row if cell and cell.strip()] for row in rows]
     counts = sorted(len(cells) for cells in filled if cells)
     if not counts:
         raise UndercodedError("The table is empty.")
-    full = counts[len(counts) * 9 // 10]
+    widths = Counter(len(row) for row, cells in zip(rows, filled, strict=True) if len(cells) > 1)
+    full = min(counts[len(counts) * 9 // 10], max(widths, key=lambda n: (widths[n], n), default=1))
     names = {fold(name) for name in wanted}
     for i, cells in enumerate(filled):
-        if names and names <= set(cells) and 2 * len(cells) >= full:
+        if names and 2 * len(cells) >= full and names <= set(map(fold, cells)):
             return i
     # Row names, as pandas and R write them, have no heading.
     unnamed = [
@@ -85,10 +93,12 @@ def named_frame(columns: Sequence[pl.Series]) -> pl.DataFrame:
 def _without_fillers(frame: pl.DataFrame) -> tuple[pl.DataFrame, int]:
     """Drop rows in which every cell is blank, a rule of dashes, or its own heading."""
     rows = None
-    for series in frame:
-        cells = (series if rows is None else series.gather(rows)).cast(pl.String)
-        cells = cells.str.strip_chars(" \t\r\xa0\ufeff\x1a-=+")
-        is_filler = (cells.eq("") | cells.eq(series.name.strip("-=+"))).fill_null(True)
+    for series in sorted(frame, key=lambda series: series.dtype == pl.String):  # Cheapest first.
+        cells = series if rows is None else series.gather(rows)
+        is_filler = cells.is_null()
+        if cells.dtype == pl.String:
+            cells = cells.str.strip_chars(" \t\r\xa0\ufeff\x1a-=+")
+            is_filler |= cells.eq("") | cells.eq(series.name.strip("-=+"))
         rows = is_filler.arg_true() if rows is None else rows.filter(is_filler)
         if rows.is_empty():
             return frame, 0

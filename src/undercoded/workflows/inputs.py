@@ -13,6 +13,7 @@ from undercoded.table.limits import check_levels
 from undercoded.table.names import listed, names_an_id
 from undercoded.table.opened import Missing, OpenTable, opened
 from undercoded.table.readings import Reading
+from undercoded.table.sheet import Wanted
 
 __all__ = ["Missing", "Prepared", "Reading", "prepare", "prepare_like"]
 
@@ -86,7 +87,8 @@ def prepare(
     (['007', '008'], [(0.1, 'F'), (4.5, 'm')])
     """
     asked, categorical, keep = _names(features), _names(categorical), _names(keep)
-    with opened(table, id, [*asked, *categorical, *keep], missing) as source:
+    wanted = Wanted([*asked, *categorical, *keep], verbatim=categorical)
+    with opened(table, id, wanted, missing) as source:
         aliases = {name: source.find(name) for name in keep}
         kept = list(aliases.values())
         categories = [source.find(name) for name in categorical]
@@ -126,15 +128,19 @@ def prepare_like(
     The types come from the model, and the features bear its names. A category that the model
     has not seen is missing, and is counted. `table`, `id` and `missing` are as for `prepare`.
     """
-    with opened(table, id, [column.name for column in columns], missing) as source:
+    categories = [column.name for column in columns if column.is_category]
+    wanted = Wanted([column.name for column in columns], verbatim=categories)
+    with opened(table, id, wanted, missing) as source:
         used = []
         for column in columns:
             series = source.cells(source.find(column.name))
             if column.levels is None:
-                typed, expected = as_number(series, source.mark), "numbers"
+                typed, expected = as_number(series, source.notation), "numbers"
             else:
                 typed, expected = as_category(series, column.levels), listed(column.levels, "or")
-            if typed.words + typed.unseen >= 10 and not typed.values.count():
+            # One new value throughout is a new site, say. Several are another way of coding.
+            is_lost = typed.words + typed.unseen >= 10 and not typed.values.count()
+            if is_lost and series.drop_nulls().n_unique() > 1:
                 raise UndercodedError(
                     f"Column {series.name!r} holds none of what the model was fitted on "
                     f"({expected}); write it as in the table that was fitted."
@@ -165,7 +171,7 @@ def _as_asked(source: OpenTable, typed: Typed) -> Typed:
 
 
 def _as_numbers_if_possible(source: OpenTable, typed: Typed) -> Typed:
-    numbers = as_number(source.cells(typed.values.name), source.mark)
+    numbers = as_number(source.cells(typed.values.name), source.notation)
     return typed if numbers.words else numbers
 
 
@@ -179,7 +185,7 @@ def _why_unusable(typed: Typed, is_named: bool) -> str | None:
         return "empty"
     if typed.kind in _UNUSABLE:
         return _UNUSABLE[typed.kind]
-    if typed.levels == 1 if typed.kind == "category" else values.min() == values.max():
+    if values.head(100).drop_nulls().n_unique() <= 1 and values.drop_nulls().n_unique() == 1:
         return "constant"
     if not is_named and (typed.levels or 0) > _MOST_DEFAULT_LEVELS:
         return f"over {_MOST_DEFAULT_LEVELS:,} categories"

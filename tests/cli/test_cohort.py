@@ -1,0 +1,59 @@
+import polars as pl
+import pytest
+
+from undercoded.cli import main
+from undercoded.workflows.inputs import prepare
+
+
+@pytest.fixture
+def extract(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    main(["simulate-extract", "--out", "sim", "--people", "200", "--format", "csv"])
+    return tmp_path / "sim"
+
+
+@pytest.mark.parametrize("name", ["cohort.csv", "cohort.csv.gz", "cohort.parquet"])
+def test_a_cohort_goes_straight_into_the_reader(extract, capsys, name):
+    main(["cohort", "sim/study.toml", "--out", name])
+    shown = " ".join(capsys.readouterr().out.split())
+    assert "With a population code 160 40" in shown
+    assert "in 'mmol/mol' converted (x 0.09148 +2.152)" in shown
+
+    prepared = prepare(name, keep=["labelled"])
+    truth = pl.read_csv(extract / "truth.csv", infer_schema=False)
+    assert prepared.ids.equals(truth["patient_id"], check_names=True)
+    assert prepared.features.columns == [
+        "age",
+        "sex",
+        "hba1c",
+        "hemoglobin",
+        "bun",
+        "albumin_ratio",
+    ]
+    assert prepared.attrition["people"] == 160
+
+
+def test_the_attrition_of_another_table_is_not_picked_up(extract):
+    main(["cohort", "sim/study.toml", "--out", "cohort.csv"])
+    pl.read_csv("cohort.csv").head(100).write_csv("cohort.csv")
+    assert prepare("cohort.csv").attrition is None
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("cohort sim/study.toml --out sim/omop/person/0.csv", "part of the extract"),
+        ("cohort sim/study.toml --out sim/study.toml", "ends in .csv"),
+        ("cohort sim/stody.toml --out cohort.csv", "did you mean 'study.toml'"),
+        ("simulate-extract --out sim", "in use"),
+    ],
+)
+def test_inputs_are_never_overwritten(extract, capsys, arguments, message):
+    def contents():
+        return {path: path.read_bytes() for path in extract.parent.rglob("*") if path.is_file()}
+
+    before = contents()
+    with pytest.raises(SystemExit, match="1"):
+        main(arguments.split())
+    assert message in capsys.readouterr().err
+    assert contents() == before

@@ -1,0 +1,49 @@
+import pytest
+
+from undercoded.sources.units import analyte_named, conversion
+
+
+@pytest.mark.parametrize(
+    ("value", "unit", "target", "analyte", "expected"),
+    [
+        (48, "mmol/mol", "%", "hba1c", 6.54),
+        (6.5, "percent", "mmol/mol", "hba1c", 47.5),
+        (13.5, "gm/dl", "g/dL", None, 13.5),
+        (135, "g/L", "g/dL", None, 13.5),
+        (1, "mg/dL", "mmol/L", "bun", 0.357),
+        (88.4, "µmol/L", "mg/dL", "creatinine", 1),
+        (5.55, "mmol/l", "mg/dL", "glucose", 100),
+        (4, "mEq/L", "mmol/L", "calcium", 2),
+        (250, "K/uL", "10*9/L", None, 250),
+        (40, "[iU]/L", "U/L", None, 40),
+        (98.6, "[degF]", "Cel", None, 37),
+        (3, "mg/mmol{creat}", "mg/g", "albumin_ratio", 26.5),
+    ],
+)
+def test_conversions(value, unit, target, analyte, expected):
+    factor, offset = conversion(unit, target, analyte)
+    assert factor * value + offset == pytest.approx(expected, rel=2e-3)
+
+
+def test_urea_is_not_urea_nitrogen():
+    assert conversion("mg/dL", "mg/dL", "urea", measured="bun").factor == pytest.approx(
+        2.14, abs=0.01
+    )
+
+
+@pytest.mark.parametrize(
+    ("unit", "target", "analyte"),
+    [
+        ("mmol/L", "mg/dL", None),
+        ("mmol/mol", "%", None),
+        ("", "%", "hba1c"),
+        ("G/L", "10*9/L", None),
+    ],
+)
+def test_unknown_conversions(unit, target, analyte):
+    assert conversion(unit, target, analyte) is None
+
+
+def test_analytes_by_name():
+    names = ["Serum creatinine", "hemoglobin_a1c", "ldl_cholesterol", "creatinine_clearance"]
+    assert list(map(analyte_named, names)) == ["creatinine", "hba1c", "cholesterol", None]
