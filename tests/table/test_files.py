@@ -124,6 +124,7 @@ def test_labelled_numbers_are_categories(tmp_path):
     "text",
     [
         "id,a,b\n---,---,---\n1,1.5,x\n2,2.5,y\n",
+        "id,a,b\n,(mg/dL),\n1,1.5,x\n2,2.5,y\n",
         "id,a,b\n1,1.5,x\nid,a,b\n2,2.5,y\n",
         "id,a,b\n1,1.5,x,\n2,2.5,y,\n",
         'id, a, b\n1, 1.5, "x"\n2, 2.5, "y" \n',
@@ -153,6 +154,7 @@ def test_what_tools_add(tmp_path, text):
         ("t.csv", b"a,a\n1,2\n3,4\n", "2 different columns are named 'a'"),
         ("t.csv", b'a,b\n"1,234",1\n"2,345",2\n', "'a', row 1, holds '1,234'"),
         ("t.csv", b"a;b\n1.234;1\n2.345;2\n", "decimals or for thousands"),
+        ("t.csv", "id,a\n1,2\n".encode("utf-16-le"), "save it as UTF-8"),
         ("t.csv", b"PK\x03\x04", "not a text table"),
         ("t.csv.gz", gzip.compress(b"a,b\n1,2\n")[:-6], "cut short"),
         ("t.xlsx", b"a,b\n1,2\n", "cannot be read as a workbook"),
@@ -168,6 +170,13 @@ def test_refusals_name_the_file_and_the_cause(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(UndercodedError, match=f"{name}: .*{message}"):
         prepare(tmp_path / name)
+
+
+@pytest.mark.parametrize("top", ["Study,Eyes\nPeople,20\n\n", "# Exported\n# by Ann, on Monday\n"])
+def test_titles_as_wide_as_the_table(tmp_path, top):
+    (tmp_path / "t.csv").write_text(top + "id,a\n" + "".join(f"#{i},{i}.5\n" for i in range(20)))
+    prepared = prepare(tmp_path / "t.csv")
+    assert (prepared.ids[0], prepared.features.columns, len(prepared.ids)) == ("#0", ["a"], 20)
 
 
 def test_missing_file_offers_its_neighbour(tmp_path):

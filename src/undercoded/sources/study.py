@@ -189,7 +189,7 @@ def _code_list(table: Settings, layout: str) -> CodeList:
 
 
 def _lab(labs: Settings, name: str, lookback_days: int, value: str) -> Lab:
-    if not name.strip() or name.strip().lower() in FIXED_COLUMNS:
+    if not re.search(r"^[^^]*\w", name) or name.strip().lower() in FIXED_COLUMNS:
         raise labs.mistake(name, f"needs a name other than {listed(FIXED_COLUMNS, 'or')}")
     table = labs.table(name, ("codes", "unit", "analyte", "convert", *_WINDOW_KEYS))
     table.require("codes")

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from undercoded.errors import UndercodedError
+
 # What R, SAS, SQL clients, pandas and spreadsheets write for a gap. "None" and "unknown" are
 # not here: in a column of categories they are answers.
-_BLANKS = [
+BLANKS = [
     *("", "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "(null)", "[null]", "\\n"),
     *(".", "?", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", "___"),
     *("#n/a", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "#name?"),
@@ -19,8 +21,17 @@ _SYNONYMS = [
 ]
 
 
+def is_flat(series: pl.Series) -> bool:
+    """Whether each cell is one plain value, and not a list, an object or bytes."""
+    return not (series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Object))
+
+
 def as_text(series: pl.Series) -> pl.Series:
     """Any column as text. Whole numbers lose the ``.0`` that storage as floats gave them."""
+    if not is_flat(series):
+        raise UndercodedError(f"Column {series.name!r} holds lists or objects; leave it out.")
+    if series.dtype == pl.Duration:
+        return series.dt.to_string()
     if series.dtype.is_float():
         return series.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     return series.cast(pl.String)
@@ -30,7 +41,7 @@ def is_blank(text: pl.Series) -> pl.Series:
     """Which cells spell a gap."""
     keys = text.str.strip_chars().str.to_lowercase()
     has_signs = keys.eq("+").any()
-    return keys.is_in([blank for blank in _BLANKS if not (has_signs and blank == "-")])
+    return keys.is_in([blank for blank in BLANKS if not (has_signs and blank == "-")])
 
 
 def merge_spellings(text: pl.Series) -> tuple[pl.Series, int, int]:

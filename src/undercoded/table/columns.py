@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import polars as pl
 
-from undercoded.table.categories import as_text, is_blank, match_levels, merge_spellings
+from undercoded.table.categories import as_text, is_blank, is_flat, match_levels, merge_spellings
 from undercoded.table.names import names_a_code, names_a_date, names_an_id
 from undercoded.table.numbers import Notation, Numbers, read_numbers
 
@@ -45,7 +45,7 @@ def type_column(series: pl.Series, notation: Notation, lossless: bool = False) -
     in a column of 0 and 1 must reach whoever reads it as labels.
     """
     dtype = series.dtype
-    if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
+    if not is_flat(series):
         return Typed(pl.Series(series.name, dtype=pl.String).clear(len(series)), "other")
     if dtype.is_numeric() or dtype == pl.Duration:
         return _number_or_not(series, as_number(series, notation))

@@ -59,6 +59,10 @@ def read_delimited(content: bytes, wanted: Wanted) -> Sheet:
     rows = [row for row, _ in records]
     at = find_header(rows, wanted.names)
     header, header_lines = records[at]
+    if "".join(header).count("\0") > 2:
+        raise UndercodedError(
+            "This is not text in UTF-8, or UTF-16 with its mark; save it as UTF-8."
+        )
     check_width(len(header))
     widths = Counter(len(row) for row in rows[at + 1 :] if row)
     width = len(header)

@@ -12,7 +12,7 @@ from undercoded.compute.arrays import Floats
 from undercoded.errors import UndercodedError
 from undercoded.table.categories import as_text, match_levels
 from undercoded.table.columns import as_number, type_column
-from undercoded.table.frames import as_frame, default_names, has_names
+from undercoded.table.frames import as_frame, as_matrix, default_names, has_names
 from undercoded.table.limits import check_levels, check_width
 from undercoded.table.names import find_column
 from undercoded.table.numbers import Notation
@@ -55,6 +55,9 @@ def encode(X: Any, categorical: Sequence[str | int] | None = None) -> Features:
     >>> values.tolist()
     [[14.0, 1.0], [nan, 0.0]]
     """
+    if categorical is None and (values := as_matrix(X)) is not None:
+        check_width(values.shape[1])
+        return Features(tuple(map(Column, default_names(values.shape[1]))), values)
     frame = as_frame(X)
     check_width(frame.width)
     if frame.is_empty():
@@ -70,6 +73,9 @@ def encode_like(X: Any, columns: tuple[Column, ...]) -> Features:
 
     A frame's columns are found by name, in any order and among others; an array's by position.
     """
+    values = None if any(column.is_category for column in columns) else as_matrix(X)
+    if values is not None and values.shape[1] == len(columns):
+        return Features(columns, values)
     frame = as_frame(X)
     names = [column.name for column in columns]
     is_by_name = has_names(X)
@@ -99,17 +105,15 @@ def _name(key: str | int, names: list[str]) -> str:
 
 def _describe(series: pl.Series, is_category: bool) -> Column:
     dtype = series.dtype
-    if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
-        raise UndercodedError(f"Column {series.name!r} holds lists or objects; leave it out.")
     if not is_category and (dtype.is_numeric() or dtype.is_temporal() or dtype == pl.Null):
         return Column(series.name)
-    distinct = series.unique()
+    distinct = as_text(series).unique()
     if not is_category and dtype == pl.String and len(distinct) > _MANY_VALUES:
         typed = type_column(series, Notation(series.to_frame()))
         if typed.kind == "number" and typed.bounds + typed.words + typed.reformatted:
             return Column(series.name)
     check_levels(series.name, len(distinct))
-    return Column(series.name, tuple(as_text(distinct).drop_nulls().unique().sort()))
+    return Column(series.name, tuple(distinct.drop_nulls().sort()))
 
 
 def _encoded(frame: pl.DataFrame, columns: tuple[Column, ...]) -> Features:

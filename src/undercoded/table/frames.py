@@ -10,10 +10,12 @@ from undercoded.compute.arrays import Array
 from undercoded.table.categories import as_text
 from undercoded.table.sheet import named_frame
 
+_BLOCK = 2048
+
 
 def has_names(X: Any) -> bool:
     """Whether `X` is a frame whose columns are named, and not merely numbered."""
-    if isinstance(X, pl.DataFrame | pl.LazyFrame):
+    if isinstance(X, pl.DataFrame | pl.LazyFrame) or type(X) is dict:
         return True
     return _is_pandas(X) and any(isinstance(name, str) for name in X.columns)
 
@@ -22,6 +24,8 @@ def as_frame(X: Any) -> pl.DataFrame:
     """`X` as a polars frame. Columns without names are named x0, x1 and so on."""
     if isinstance(X, pl.DataFrame | pl.LazyFrame):
         return X.collect() if isinstance(X, pl.LazyFrame) else X
+    if type(X) is dict:
+        return pl.DataFrame(X, strict=False)
     if _is_pandas(X):
         names = map(str, X.columns) if has_names(X) else default_names(X.shape[1])
         return named_frame([_from_pandas(name, X.iloc[:, j]) for j, name in enumerate(names)])
@@ -44,6 +48,17 @@ def as_array(X: Any) -> Array:
     return np.asarray(check_array(X, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan"))
 
 
+def as_matrix(X: Any) -> Array | None:
+    """A float64 copy in column order, if `X` is a plain array of numbers: it needs no frame."""
+    if type(X) is not np.ndarray or X.dtype.kind not in "fiu":
+        return None
+    array = as_array(X)
+    matrix = np.empty(array.shape, order="F")
+    for start in range(0, len(array), _BLOCK):  # In blocks, the transposition stays in cache.
+        matrix[start : start + _BLOCK] = array[start : start + _BLOCK]
+    return matrix
+
+
 def default_names(count: int) -> list[str]:
     return [f"x{j}" for j in range(count)]
 
@@ -55,7 +70,9 @@ def _is_pandas(X: Any) -> bool:
 def _from_pandas(name: str, series: Any) -> pl.Series:
     kind = series.dtype.kind
     if series.dtype.name == "category":
-        levels = as_text(_from_pandas(name, series.cat.categories.to_series()))
+        categories = series.cat.categories.to_series()
+        are_plain = categories.dtype.kind in "iufb"
+        levels = as_text(_from_pandas(name, categories if are_plain else categories.astype(str)))
         codes = pl.Series(series.cat.codes.to_numpy()).cast(pl.UInt32, strict=False)
         return levels.cast(pl.Categorical).gather(codes)
     if kind == "M":
@@ -67,9 +84,8 @@ def _from_pandas(name: str, series: Any) -> pl.Series:
         return pl.Series(name, series.to_numpy(dtype=dtype, na_value=np.nan))
     gaps = series.isna().to_numpy()
     if kind in "iub":  # Not by way of floats, which would corrupt long ids.
-        whole = series.to_numpy(
-            dtype={"i": np.int64, "u": np.uint64, "b": bool}[kind], na_value=False
-        )
+        plain = np.dtype({"i": np.int64, "u": np.uint64, "b": np.bool_}[kind])
+        whole = series.to_numpy(dtype=plain, na_value=False if kind == "b" else 0)
         return (
             pl.Series(name, whole).scatter(np.flatnonzero(gaps), None)
             if gaps.any()
@@ -77,7 +93,10 @@ def _from_pandas(name: str, series: Any) -> pl.Series:
         )
     cells = series.to_numpy(dtype=object, copy=True)
     cells[gaps] = None
-    return _from_objects(name, cells.tolist())
+    try:
+        return _from_objects(name, cells.tolist())
+    except (TypeError, ValueError):  # Lists, periods and the like, which may never be asked for.
+        return pl.Series(name, cells.tolist(), dtype=pl.Object)
 
 
 def _from_array(name: str, column: Array) -> pl.Series:

@@ -1,9 +1,11 @@
 """The column that says who each row is."""
 
+from collections.abc import Iterable
+
 import polars as pl
 
 from undercoded.errors import UndercodedError
-from undercoded.table.categories import as_text
+from undercoded.table.categories import as_text, is_flat
 from undercoded.table.names import names_a_person, names_an_id
 
 
@@ -38,33 +40,31 @@ def read_ids(series: pl.Series) -> pl.Series:
     return ids
 
 
-def evident_ids(frame: pl.DataFrame) -> pl.Series | None:
+def evident_ids(columns: Iterable[pl.Series]) -> pl.Series | None:
     """The first column that is named as an id and is one.
 
     A column of people that repeats is an error, unless another, such as a visit's id, tells the
     rows apart.
     """
-    names = [
-        name for name in frame.columns if names_an_id(name) and not frame[name].dtype.is_nested()
-    ]
+    named = [series for series in columns if names_an_id(series.name) and is_flat(series)]
     fault = None
-    for name in sorted(names, key=lambda name: not names_a_person(name)):
-        if fault and name.lower().startswith("unnamed"):
+    for series in sorted(named, key=lambda series: not names_a_person(series.name)):
+        if fault and series.name.lower().startswith("unnamed"):
             continue
         try:
-            return read_ids(frame[name])
+            return read_ids(series)
         except UndercodedError as error:
-            if _holds_people(frame[name]):
+            if _holds_people(series):
                 fault = fault or error
     if fault:
         raise fault
     return None
 
 
-def repeated_people(frame: pl.DataFrame) -> list[str]:
+def repeated_people(columns: Iterable[pl.Series]) -> list[str]:
     """A note on each column of people in which some have several rows."""
     notes = []
-    for series in filter(_holds_people, frame):
+    for series in filter(_holds_people, columns):
         if count := (series.drop_nulls().unique_counts() > 1).sum():
             notes.append(
                 f"By {series.name!r}, {count:,} people have several rows. Each row counts as a "
@@ -74,7 +74,7 @@ def repeated_people(frame: pl.DataFrame) -> list[str]:
 
 
 def _holds_people(series: pl.Series) -> bool:
-    return names_a_person(series.name) and series.drop_nulls().n_unique() > 2
+    return names_a_person(series.name) and is_flat(series) and series.drop_nulls().n_unique() > 2
 
 
 def row_numbers(count: int) -> pl.Series:

@@ -26,6 +26,9 @@ def check_levels(name: str, levels: int) -> None:
 
 
 def check_cells(frame: pl.DataFrame) -> None:
+    for name in frame.columns:
+        if name == "*" or (name.startswith("^") and name.endswith("$")):  # polars' own wildcards.
+            raise UndercodedError(f"A column cannot be named {name!r}; rename it.")
     for text in frame.select(pl.col(pl.String)):
         if (too_long := text.str.len_bytes() > MAX_CELL_BYTES).any():
             raise UndercodedError(

@@ -11,14 +11,14 @@ from undercoded.errors import UndercodedError
 from undercoded.table.categories import is_blank
 from undercoded.table.names import listed
 
-_UNITS = (
+UNITS = (
     r"%|°?[CF]|[x*]?10[\^*eE]?\d+/\p{L}+|\p{L}*/\p{L}[\p{L}\d/.^²]*"
     r"|(?i:k?g|mg|lbs?|[cm]m|m|ml|fl|pg|mmhg|bpm|y|yrs?|(?:year|month|week|day|hour)s?)"
 )
 _CELL = (
     r"^'?(?<bound>[<>≤≥]=?|=[<>])?[=~]?\s*(?<sign>[-+\u2212\u2013])?[$€£]?\s*"
     r"(?<digits>\d(?:[\d.,'\u2019\s]*\d)?\.?|[.,]\d+)(?<power>[eE][-+]?\d+)?(?<top>\+)?"
-    rf"\s*(?<unit>{_UNITS})?\s*(?:[*!€]+|\(?[HL]{{1,2}}\)?)?$"
+    rf"\s*(?<unit>{UNITS})?\s*(?:[*!€]+|\(?[HL]{{1,2}}\)?)?$"
 )
 _GROUPED = r"[1-9]\d{0,2}(?:[GROUP'\u2019\s]\d{3})+"
 _WRITTEN = {

@@ -45,11 +45,15 @@ class OpenTable:
             )
             for name, values in missing.items()
         }
-        spare = self.frame.drop({self.find(name) for name in wanted.names})
+        needed = {self.find(name) for name in wanted.names}
+        spare = [series for series in self.frame if series.name not in needed]
         ids = evident_ids(spare) if id is None else read_ids(self.frame[self.find(id)])
         self.id = None if ids is None else ids.name
         self.ids = row_numbers(self.frame.height) if ids is None else ids
-        self.notes = (*sheet.notes, *repeated_people(spare.drop(self.id or [], strict=False)))
+        self.notes = (
+            *sheet.notes,
+            *repeated_people(each for each in spare if each.name != self.id),
+        )
         self._readings: dict[str, Reading] = {}
         self._named_missing: dict[str, int] = {}
 

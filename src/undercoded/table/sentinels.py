@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from undercoded.table.categories import as_text
+from undercoded.table.categories import as_text, is_flat
 
 
 def without_sentinels(series: pl.Series, sentinels: Sequence[str | float]) -> pl.Series:
     """Make gaps of the cells that equal a sentinel, as text or as a number."""
     spelled = pl.Series([str(sentinel).strip().lower() for sentinel in sentinels], dtype=pl.String)
-    if spelled.is_empty() or series.dtype.is_nested():
+    if spelled.is_empty() or not is_flat(series):
         return series
     text = as_text(series).str.strip_chars().str.to_lowercase()
     numbers = text.str.replace(r",(\d\d?)$", ".$1").cast(pl.Float64, strict=False)

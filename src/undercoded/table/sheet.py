@@ -8,10 +8,13 @@ from typing import NamedTuple
 import polars as pl
 
 from undercoded.errors import UndercodedError
+from undercoded.table.categories import BLANKS
 from undercoded.table.limits import check_cells, check_width
 from undercoded.table.names import fold
+from undercoded.table.numbers import UNITS
 
 HEAD_ROWS = 200
+_NUMBER = re.compile(r"[-+\d.,\s]*")
 _TOTAL = re.compile(r"(grand )?totals?:?|sum|mean|average")
 _REMARK = re.compile(r"\(\d[\d,.]* \w.*\)|\D\S*\s+\S.*|\d+ (rows?|records?)\b.*|\W+|end|eof")
 
@@ -47,7 +50,21 @@ def find_header(rows: Sequence[Sequence[str | None]], wanted: Sequence[str]) -> 
     unnamed = [
         bool(cells) and not (row[0] or "").strip() for row, cells in zip(rows, filled, strict=True)
     ]
-    return next(i for i, cells in enumerate(filled) if len(cells) + unnamed[i] >= 0.75 * full)
+    full_rows = [i for i, cells in enumerate(filled) if len(cells) + unnamed[i] >= 0.75 * full]
+    # Comments, or a block of "Study, Foo" lines, can be as full as the header that follows them.
+    for i in full_rows[1:]:
+        is_set_off = not filled[i - 1] or filled[i - 1][0].startswith("# ")
+        if is_set_off and 3 * i < len(rows) and _is_heading(filled[i], filled[i + 1]):
+            return i
+    return full_rows[0]
+
+
+def _is_heading(cells: list[str], below: list[str]) -> bool:
+    """Whether `cells` are all different words, and stand over numbers."""
+    words = {cell for cell in cells if re.match(r"\s*[^\W\d]", cell) and fold(cell) not in BLANKS}
+    return len(words) == len(cells) and sum(bool(_NUMBER.fullmatch(cell)) for cell in below) >= max(
+        1, len(below) / 2
+    )
 
 
 def tidy(body: pl.DataFrame, header: Sequence[str | None], titles: int) -> Sheet:
@@ -60,15 +77,18 @@ def tidy(body: pl.DataFrame, header: Sequence[str | None], titles: int) -> Sheet
         for j, (heading, series) in enumerate(zip(headings, body, strict=False))
         if heading or series.cast(pl.String).str.strip_chars().ne("").any()
     ]
-    if all(re.fullmatch(r"[-+\d.,]*", heading) for heading in headings):
+    if all(_NUMBER.fullmatch(heading) for heading in headings):
         raise UndercodedError("The first row holds only numbers; add a row of column names.")
     frame = named_frame(columns)
     check_cells(frame)
     frame, fillers = _without_fillers(frame)
+    units = int(_starts_with_units(frame))
+    frame = frame.slice(units)
     footers = _count_footers(frame)
     skipped = {
         "above the header": titles,
         "empty or repeating the header": fillers,
+        "of units": units,
         "below the table": footers,
     }
     notes = [
@@ -104,6 +124,15 @@ def _without_fillers(frame: pl.DataFrame) -> tuple[pl.DataFrame, int]:
             return frame, 0
     assert rows is not None
     return frame.filter(~pl.int_range(pl.len()).cast(rows.dtype).is_in(rows.implode())), len(rows)
+
+
+def _starts_with_units(frame: pl.DataFrame) -> bool:
+    if frame.height < 2:
+        return False
+    cells = pl.Series([str(cell) for cell in frame.row(0) if cell is not None], dtype=pl.String)
+    cells = cells.str.strip_chars(" ()[]")
+    are_units = cells.str.contains(f"^(?:{UNITS}|-|)$").all()
+    return bool(are_units and cells.str.contains("(?i)%|/(.?l|mol)$").any())
 
 
 def _count_footers(frame: pl.DataFrame) -> int:

@@ -21,12 +21,10 @@ def write_csv(frame: pl.DataFrame, path: str | Path) -> None:
     Text that a spreadsheet would run as a formula gets an apostrophe in front. All other text,
     negative numbers included, is written as it is.
     """
-    is_text = (pl.String, pl.Categorical, pl.Enum)
     names = as_inert(pl.Series(frame.columns, dtype=pl.String))
     safe = pl.DataFrame(
-        (as_inert(series.cast(pl.String)) if series.dtype in is_text else series).alias(name)
-        for name, series in zip(names, frame, strict=True)
-    ).fill_nan(None)
+        _writable(series).alias(name) for name, series in zip(names, frame, strict=True)
+    )
     options: dict[str, Any] = {"datetime_format": "%Y-%m-%d %H:%M:%S"}
     with replacing(path) as scratch:
         if scratch.suffix.lower() == ".gz":
@@ -49,6 +47,12 @@ def write_json(content: Any, path: str | Path) -> None:
     text = json.dumps(_plain(content), indent=2, ensure_ascii=False, allow_nan=False)
     with replacing(path) as scratch:
         scratch.write_text(text + "\n", encoding="utf-8")
+
+
+def _writable(series: pl.Series) -> pl.Series:
+    if series.dtype in (pl.String, pl.Categorical, pl.Enum):
+        return as_inert(series.cast(pl.String))
+    return series.fill_nan(None) if series.dtype.is_float() else series
 
 
 def _plain(value: Any) -> Any:

@@ -186,7 +186,7 @@ def _why_unusable(typed: Typed, is_named: bool) -> str | None:
     if typed.kind in _UNUSABLE:
         return _UNUSABLE[typed.kind]
     if values.head(100).drop_nulls().n_unique() <= 1 and values.drop_nulls().n_unique() == 1:
-        return "constant"
+        return "constant but for gaps" if values.has_nulls() else "constant"
     if not is_named and (typed.levels or 0) > _MOST_DEFAULT_LEVELS:
         return f"over {_MOST_DEFAULT_LEVELS:,} categories"
     return None
