@@ -41,6 +41,8 @@ class ChartReview:
             raise UndercodedError(
                 f"The sheet cannot be called {sheet.name}; give it a name such as charts.csv."
             )
+        if sheet.resolve().parent.name == Path(SUMMARY).parent.name:
+            raise UndercodedError("The sheet names patients; keep it out of the shareable folder.")
         for path in (sheet, key):
             if path.exists():
                 raise UndercodedError(
@@ -78,11 +80,11 @@ def review(
     """
     if isinstance(results, Relabelling):
         ids, labelled = results.ids, results.model.labelled_
-        probability = results.model.probability_
+        probability, auc = results.model.probability_, results.model.held_out_auc_
         shares = [point.hidden_share.mean for point in results.severity.points]
     else:
-        ids, labelled, probability, shares = _read_results(Path(results))
-    sample = draw_charts(probability, labelled, charts, shares, coded_charts, seed)
+        ids, labelled, probability, shares, auc = _read_results(Path(results))
+    sample = draw_charts(probability, labelled, charts, shares, auc, coded_charts, seed)
     chosen = as_inert(ids.gather(sample.rows))
     strata, chances = sample.stratum[sample.rows].tolist(), sample.inclusion[sample.rows].tolist()
     key = Key(ids.name, fingerprint(ids, labelled), tuple(map(Chart, chosen, strata, chances)))
@@ -90,15 +92,16 @@ def review(
     return ChartReview(sheet, key, sample)
 
 
-def _read_results(folder: Path) -> tuple[pl.Series, Bools, Floats, list[float]]:
-    """The ids, labels and probabilities of a run, and the hidden shares on its severity curve."""
+def _read_results(folder: Path) -> tuple[pl.Series, Bools, Floats, list[float], float]:
+    """A run's ids, labels and probabilities, its severity curve's hidden shares, and its AUC."""
     for name in (PATIENTS, SUMMARY):
         if not (folder / name).is_file():
             raise UndercodedError(
                 f"There is no {folder / name}; name the folder that `undercoded relabel` wrote."
             )
     try:
-        points = json.loads((folder / SUMMARY).read_bytes())["severity"]["points"]
+        summary = json.loads((folder / SUMMARY).read_bytes())
+        points, auc = summary["severity"]["points"], float(summary["held_out_auc"])
         shares = [float(point["hidden_share"]["mean"]) for point in points]
         patients = pl.read_csv((folder / PATIENTS).read_bytes(), infer_schema=False)
         labelled = patients["labelled"].replace_strict({"0": False, "1": True})
@@ -109,4 +112,4 @@ def _read_results(folder: Path) -> tuple[pl.Series, Bools, Floats, list[float]]:
         raise UndercodedError(
             f"The files in {folder} are not as `undercoded relabel` wrote them; run it again."
         ) from error
-    return patients.to_series(), labelled.to_numpy(), probability.to_numpy(), shares
+    return patients.to_series(), labelled.to_numpy(), probability.to_numpy(), shares, auc

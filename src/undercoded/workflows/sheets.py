@@ -15,6 +15,7 @@ from undercoded.errors import UndercodedError
 from undercoded.table.categories import as_text
 from undercoded.table.files import read_bytes, read_sheet
 from undercoded.table.names import find_column, fold
+from undercoded.table.sheet import Wanted
 from undercoded.table.write import as_inert
 
 KEY_VERSION = 1  # It covers the sheet too, which has no room for a version of its own.
@@ -80,10 +81,11 @@ def read_answers(
     """
     content = read_bytes(sheet)
     try:
-        frame = read_sheet(content, sheet.name, [ids.name, ANSWER]).frame
+        columns = [ids.name, ANSWER]
+        frame = read_sheet(content, sheet.name, Wanted(columns, verbatim=columns)).frame
         typed, said = (
             as_text(frame[find_column(name, frame.columns)]).fill_null("").str.strip_chars()
-            for name in (ids.name, ANSWER)
+            for name in columns
         )
     except UndercodedError as error:
         raise UndercodedError(f"{sheet}: {error}") from error

@@ -5,18 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit
+from scipy.special import expit, logit, ndtr, ndtri
 
 from undercoded.compute.arrays import Bools, Floats, Ints
 from undercoded.compute.seeds import Seed, generators
 from undercoded.errors import UndercodedError
-from undercoded.relabel.findings.odds import log_odds, shift_to_share
 
 FEWEST_CHARTS = 30
 CODED_SHARE = 0.125  # Of the charts.
 _CHARTS_A_STRATUM = 6
 _ASSUMED_TRUE_CODES = 0.9
-_EVEN_SHARE = 0.15  # Of the unlabelled patients' charts, spread without regard to the model.
+_EVEN_SHARE = 0.25  # Of the unlabelled patients' charts, spread without regard to the model.
+_SHARES, _BEST_AUC = (0.02, 0.5), 0.97  # A design that banks on more is brittle.
 _WIDTH = 2 * 1.96
 
 
@@ -48,6 +48,7 @@ def draw_charts(
     labelled: ArrayLike,
     charts: int,
     plausible_shares: Sequence[float] = (),
+    auc: float | None = None,
     coded_charts: int | None = None,
     seed: Seed = 0,
 ) -> ChartSample:
@@ -64,6 +65,8 @@ def draw_charts(
         How many to draw in all.
     plausible_shares : sequence of float
         Hidden shares to be ready for besides the model's own, such as the severity curve's.
+    auc : float, optional
+        The model's `held_out_auc_`. By default, what the probabilities claim for themselves.
     coded_charts : int, optional
         How many of the charts are coded patients'. By default, an eighth.
     seed : int
@@ -80,7 +83,7 @@ def draw_charts(
     unlabelled = rng.permutation(np.flatnonzero(~coded))  # Ties must not follow the table's order.
     scores = np.asarray(probability, dtype=np.float64)
     ranked = unlabelled[np.argsort(scores[unlabelled], kind="stable")]
-    variances = _variances(scores[ranked], plausible_shares)
+    variances = _variances(scores[ranked], plausible_shares, auc)
     doubt = np.sqrt(variances.mean(0))
     wanted = _capped(
         (1 - _EVEN_SHARE) * doubt / doubt.sum() + _EVEN_SHARE / doubt.size, charts - n_coded
@@ -117,12 +120,22 @@ def _coded_charts(coded: Bools, charts: int, asked: int | None) -> int:
     return asked
 
 
-def _variances(ranked: Floats, plausible_shares: Sequence[float]) -> Floats:
-    """The (scenarios, n) variances of each answer, for patients in rising order of probability."""
-    odds = log_odds(ranked)
-    shares = [float(ranked.mean()), *plausible_shares]
-    chances = np.array([expit(odds + shift_to_share(odds, share)) for share in shares])
-    return np.asarray(chances * (1 - chances))
+def _variances(ranked: Floats, plausible_shares: Sequence[float], auc: float | None) -> Floats:
+    """The (scenarios, n) variances of each answer, for patients in rising order of probability.
+
+    Only the order is trusted. In each scenario the score is normal among cases and among
+    non-cases, as far apart as `auc` implies once the hidden cases are allowed for.
+    """
+    rank = (np.arange(ranked.size) + 0.5) / ranked.size
+    if auc is None:
+        auc = float(np.average(rank, weights=ranked + 1e-12))
+    score, variances = np.linspace(-5, 9, 300), []
+    for share in np.clip([ranked.mean(), *plausible_shares], *_SHARES):
+        apart = np.sqrt(2) * ndtri(np.clip(0.5 + (auc - 0.5) / (1 - share), 0.5, _BEST_AUC))
+        below = (1 - share) * ndtr(score) + share * ndtr(score - apart)
+        chance = expit(logit(share) + apart * (score - apart / 2))
+        variances.append(np.interp(rank, below, chance * (1 - chance)))
+    return np.array(variances)
 
 
 def _capped(shares: Floats, charts: int) -> Floats:

@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
-from undercoded.compute.arrays import Floats, Ints
+from undercoded.compute.arrays import Bools, Floats, Ints
 from undercoded.errors import UndercodedError
 from undercoded.relabel.findings.odds import log_odds, shift_to_share
+from undercoded.relabel.findings.review import Reviewed
 from undercoded.table.features import Column, encode_like
 from undercoded.table.frames import as_frame
 
@@ -60,7 +61,9 @@ def probability_draws(
     of the hidden share, and reviewed patients keep their answers.
     """
     review = model.review_
-    shifts = _review_shifts(model, frame, n_draws) if review else None
+    if review is not None:
+        shifts = _review_shifts(model, review, frame, n_draws)
+        true_codes = _among_unanswered(review, model.labelled_, review.true_code_draws, n_draws)
     for block in np.array_split(rows, max(1, rows.size * n_draws // _BLOCK)):
         if not block.size:
             continue
@@ -70,15 +73,16 @@ def probability_draws(
             draws[:, coded] = 1
         else:
             draws = expit(review.recalibration.of_log_odds(odds) + shifts)
-            draws[:, coded] = _among_unanswered(model, n_draws, coded=True)[:, None]
+            draws[:, coded] = true_codes[:, None]
             known = review.answered[block]
             draws[:, known] = review.probability[block[known]]
         yield block, draws
 
 
-def _review_shifts(model: "PUMixture", frame: pl.DataFrame, n_draws: int) -> Floats:
+def _review_shifts(
+    model: "PUMixture", review: Reviewed, frame: pl.DataFrame, n_draws: int
+) -> Floats:
     """What each draw's recalibrated log odds need to give one of the review's hidden shares."""
-    review = model.review_
     rest = np.flatnonzero(~model.labelled_ & ~review.answered)
     if not rest.size:
         return np.zeros((n_draws, 1))
@@ -86,20 +90,19 @@ def _review_shifts(model: "PUMixture", frame: pl.DataFrame, n_draws: int) -> Flo
     size = min(_PROBE, rest.size)
     probe = ranked[((np.arange(size) + 0.5) * rest.size / size).astype(np.intp)]
     odds = review.recalibration.of_log_odds(model.log_odds_draws(frame[probe], n_draws))
-    shares = _among_unanswered(model, n_draws, coded=False)
+    shares = _among_unanswered(review, ~model.labelled_, review.hidden_share_draws, n_draws)
     return np.array([[shift_to_share(*draw)] for draw in zip(odds, shares, strict=True)])
 
 
-def _among_unanswered(model: "PUMixture", n_draws: int, coded: bool) -> Floats:
-    """Draws of the share of cases among the coded, or the unlabelled, who have no answer."""
-    review, among = model.review_, model.labelled_ == coded
+def _among_unanswered(review: Reviewed, among: Bools, shares: Floats, n_draws: int) -> Floats:
+    """From draws of the share of cases `among` some patients, that among the unreviewed."""
     rest = among & ~review.answered
     if not rest.any():
         return np.zeros(n_draws)
-    shares = review.true_code_draws if coded else review.hidden_share_draws
-    spaced = np.quantile(shares, (np.arange(n_draws) + 0.5) / n_draws)
+    ranks = shares[:n_draws].argsort().argsort()  # The draws are in random order.
+    spaced = np.quantile(shares, (ranks + 0.5) / n_draws)
     known = review.probability[among & review.answered].sum()
     odds = log_odds((spaced * among.sum() - known) / rest.sum())
     # An interval need not be symmetric, but the draws must average to the estimate.
     odds += shift_to_share(odds, review.probability[rest].mean())
-    return np.asarray(expit(np.random.default_rng(int(coded)).permutation(odds)))
+    return np.asarray(expit(odds))

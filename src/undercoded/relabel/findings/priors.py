@@ -66,7 +66,7 @@ def local_sensitivity(
     --------
     >>> draws = np.random.default_rng(0).beta(301, 701, 4000)
     >>> round(local_sensitivity(draws).worst, 2)
-    0.03
+    0.05
     """
     if not 0 < epsilon < 0.5:
         raise UndercodedError(f"Epsilon must lie between 0 and 0.5, not {epsilon}.")

@@ -18,8 +18,9 @@ from undercoded.relabel.findings.odds import log_odds, shift_to_share
 
 FEWEST_ANSWERS = 10  # Among unlabelled patients.
 _DRAWS = 2000
-# Of the normal prior on the recalibration's level, slope and bend, which is centred on no change.
-_PRIOR_PRECISION = np.array([1 / 5, 1, 1 / 0.7]) ** 2
+# Of the normal prior on the recalibration, which is centred on no change: for its level, and for
+# its slope and bend over one standard deviation of the reviewed patients' log odds.
+_LEVEL_SD, _SLOPE_SD, _BEND_SD = 5.0, 3.0, 1.5
 _TILTS = np.sinh(np.linspace(-5, 5, 401)) / 2
 
 
@@ -38,7 +39,8 @@ class Recalibration(NamedTuple):
     def of_log_odds(self, odds: Floats) -> Floats:
         """The same correction, from log odds to log odds."""
         beyond = odds - self.knot
-        return self.level + beyond * np.where(beyond < 0, self.slope_below, self.slope_above)
+        slope = np.where(beyond < 0, self.slope_below, self.slope_above)
+        return np.asarray(self.level + slope * beyond)
 
 
 class Reviewed(NamedTuple):
@@ -128,7 +130,8 @@ def correct_by_review(
         )
         corrected[~coded & ~answered] = line.apply(before[unseen])
 
-    true_codes, true_draws = 1.0, np.ones(_DRAWS)
+    true_codes = 1.0
+    true_draws: Floats = np.ones(_DRAWS)
     if codes_checked := answered[coded].any():
         flat = np.zeros(coded.sum())
         true_codes, true_draws = _share(flat, answer[coded], chance[coded], coded_rng)
@@ -191,11 +194,13 @@ def _fit_recalibration(odds: Floats, answer: Floats) -> Recalibration:
     knot = round(float(odds.mean()), 1)
     design = np.column_stack([np.ones_like(odds), odds - knot, np.abs(odds - knot) / 2])
     unchanged = np.array([knot, 1.0, 0.0])
+    scale = max(odds.std(), 0.1)
+    precision = np.array([1 / _LEVEL_SD, scale / _SLOPE_SD, scale / _BEND_SD]) ** 2
     coefficients = np.zeros(3)  # From a flat line, Newton's steps do not overshoot.
     for _ in range(25):
         fitted = expit(design @ coefficients)
-        gradient = design.T @ (answer - fitted) - _PRIOR_PRECISION * (coefficients - unchanged)
-        curvature = (design.T * fitted * (1 - fitted)) @ design + np.diag(_PRIOR_PRECISION)
+        gradient = design.T @ (answer - fitted) - precision * (coefficients - unchanged)
+        curvature = (design.T * fitted * (1 - fitted)) @ design + np.diag(precision)
         coefficients += np.linalg.solve(curvature, gradient)
     level, slope, bend = map(float, coefficients)
     return Recalibration(knot, level, max(slope - bend / 2, 0.0), max(slope + bend / 2, 0.0))
@@ -215,7 +220,7 @@ def _share(
     seen = answer[answered]
     weight = 1 / chance[answered]
     weight *= n / weight.sum()
-    odds = odds + shift_to_share(odds[answered], weight @ seen / n, weight)
+    odds = odds + shift_to_share(odds[answered], float(weight @ seen / n), weight)
     fitted = expit(odds[answered])
     bounds = seen.sum() / n, 1 - (1 - seen).sum() / n
     share = float(np.clip(expit(odds).mean() + weight @ (seen - fitted) / n, *bounds))
@@ -225,7 +230,10 @@ def _share(
 
     leverage = weight * stands_for
     misfit = max(1.0, leverage @ (seen - fitted) ** 2 / (leverage @ (fitted * (1 - fitted))))
-    tilted = expit(odds[answered] + np.outer(_TILTS, stands_for / stands_for.mean()))
+    if np.ptp(odds):  # The recalibration was fitted to these same answers.
+        misfit *= (seen.size + 3) / max(seen.size - 3, 1)
+    # Candidates differ from the fit most where a chart stands for most patients.
+    tilted = expit(odds[answered] + np.outer(_TILTS, np.sqrt(stands_for / stands_for.mean())))
     change = (tilted - fitted) @ weight
     spread = np.sqrt(misfit * (tilted * (1 - tilted)) @ leverage + 1e-12)
     scores = ndtri((rng.permutation(_DRAWS) + 0.5) / _DRAWS)

@@ -1,0 +1,35 @@
+import polars as pl
+import pytest
+
+from undercoded import PUMixture, UndercodedError
+from undercoded.relabel.findings import subgroups
+
+
+def test_equal_prevalence_and_the_gap_in_coding_are_both_recovered(cohort, model):
+    ((_, (north, south), (gap,)),) = subgroups(model, cohort.X)
+    assert north.coded_prevalence > 1.7 * south.coded_prevalence
+    assert gap.prevalence.low < 0 < gap.prevalence.high
+    assert gap.missed_share.low < -0.2 < gap.missed_share.high < 0
+
+
+def test_groups_add_up_to_the_total(cohort, either_model):
+    (by_group,) = subgroups(either_model, cohort.X)
+    cases = sum(group.patients * group.prevalence.mean for group in by_group.groups)
+    assert cases / cohort.X.height == pytest.approx(either_model.prevalence_.mean)
+    assert sum(group.labelled for group in by_group.groups) == cohort.labelled.sum()
+
+
+def test_patients_of_no_group_form_one_and_many_groups_meet_only_the_largest(cohort):
+    row = pl.int_range(pl.len())
+    X = cohort.X.with_columns(site=pl.when(row % 10 > 0).then((row % 10).clip(0, 7)))[:2000]
+    model = PUMixture(family="flexible", groups=["site", "group"]).fit(X, cohort.labelled[:2000])
+    by_site, by_group = subgroups(model, X)
+    assert [group.level for group in by_site.groups] == [*"1234567", "(missing)"]
+    assert [gap.minus for gap in by_site.differences] == ["7"] * 7
+    assert sum(group.patients for group in by_site.groups) == 2000
+    assert by_group.column == "group"
+
+
+def test_another_table_is_refused(cohort, model):
+    with pytest.raises(UndercodedError, match="fitted on 4,000 rows"):
+        subgroups(model, cohort.X[:10])
