@@ -4,9 +4,6 @@ import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from rich.table import Table
-from rich.text import Text
-
 from undercoded.cli.console import console
 from undercoded.relabel.estimate import Estimate
 from undercoded.relabel.findings.groups import Subgroups
@@ -19,7 +16,8 @@ _STATUS_STYLES = {"ok": "bold green", "weak": "bold yellow", "not_identified": "
 def show_relabelling(results: Relabelling, out: Path, show_priors: bool = False) -> None:
     """Print the verdict, the headline, whatever else was asked for, and where the files are."""
     model, verdict = results.model, results.model.verdict_
-    console.print(f"\nVerdict: {verdict.status}", style=_STATUS_STYLES[verdict.status])
+    title = "Verdict on the model, before the review" if results.answers else "Verdict"
+    console.print(f"\n{title}: {verdict.status}", style=_STATUS_STYLES[verdict.status])
     for reason in verdict.reasons:
         console.print(f"- {reason}")
     console.print(f"\n{_counts(results)}")
@@ -41,8 +39,8 @@ def show_relabelling(results: Relabelling, out: Path, show_priors: bool = False)
             f"\nMasking check, {masking.repeats} repeats: accuracy {masking.accuracy.mean:.3f}, "
             f"AUC {masking.auc.mean:.3f}. {masking.meaning}"
         )
-    console.print()
-    for line in (model.family_reason_, *model.notes_, verdict.assumption):
+    console.print(f"\nFamily: {model.family_}. {model.family_reason_}")
+    for line in (*model.notes_, *([] if results.answers else [verdict.assumption])):
         console.print(line)
     written = [name for name in (*FILES, *results.other_tables) if (out / name).exists()]
     console.print(f"\nWritten to {out}: {', '.join(written)}")
@@ -59,9 +57,10 @@ def _counts(results: Relabelling) -> str:
     blanks = f" ({results.blank_labels:,} with a blank label)" if results.blank_labels else ""
     line = (
         f"{labelled.size:,} patients: {labelled.sum():,} coded and {(~labelled).sum():,} not"
-        f"{blanks}. {(results.model.relabelled_ & ~labelled).sum():,} are relabelled, at a "
-        "probability of 0.5 or more."
+        f"{blanks}."
     )
+    if found := (results.model.relabelled_ & ~labelled).sum():
+        line += f" Relabelled, at a probability of 0.5 or more: {found:,}."
     if answers := results.answers:
         line += (
             f"\n{answers['charts']:,} charts: {answers['yes']:,} yes, {answers['no']:,} no, "
@@ -83,17 +82,17 @@ def _show_subgroups(subgroups: Subgroups) -> None:
         )
         for group in subgroups.groups
     ]
-    rows += [
+    _show_table((subgroups.column, "Patients", "Coded", "Prevalence", "Cases missed"), rows)
+    differences = [
         (
             f"{gap.level} minus {gap.minus}",
-            "",
             f"{100 * gap.coded_prevalence:+.1f}",
             _points(gap.prevalence),
             _points(gap.missed_share),
         )
         for gap in subgroups.differences
     ]
-    _show_table((subgroups.column, "Patients", "Coded", "Prevalence", "Cases missed"), rows)
+    _show_table(("Difference, in points", "Coded", "Prevalence", "Cases missed"), differences)
 
 
 def _points(difference: Estimate) -> str:
@@ -118,10 +117,10 @@ def _show_priors(results: Relabelling) -> None:
 
 
 def _show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    table = Table(box=None, pad_edge=False)
-    for name in header:
-        table.add_column(Text(name), overflow="fold")
-    for row in rows:
-        table.add_row(*map(Text, row))
+    """Padded text, which unlike a drawn table never breaks an interval over two lines."""
+    lines = [header, *rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     console.print()
-    console.print(table, soft_wrap=False)
+    for line in lines:
+        text = "  ".join(map(str.ljust, line, widths)).rstrip()
+        console.print(text, style="bold" if line is header else None)

@@ -1,8 +1,10 @@
+import numpy as np
 import polars as pl
 import pytest
+from sklearn.base import clone
 
 from undercoded import PUMixture, UndercodedError
-from undercoded.relabel.findings import subgroups
+from undercoded.relabel.findings import draw_charts, subgroups
 
 
 def test_equal_prevalence_and_the_gap_in_coding_are_both_recovered(cohort, model):
@@ -17,6 +19,21 @@ def test_groups_add_up_to_the_total(cohort, either_model):
     cases = sum(group.patients * group.prevalence.mean for group in by_group.groups)
     assert cases / cohort.X.height == pytest.approx(either_model.prevalence_.mean)
     assert sum(group.labelled for group in by_group.groups) == cohort.labelled.sum()
+
+
+def test_a_review_finds_cases_that_the_model_misses_in_one_group_alone(cohort, model):
+    north = (cohort.X["group"] == "north").to_numpy()
+    truth = cohort.truth | (north & (np.arange(north.size) % 2 == 0))
+    sample = draw_charts(model.probability_, cohort.labelled, 400)
+    answers = np.full(truth.size, np.nan)
+    answers[sample.rows] = truth[sample.rows]
+    reviewed = clone(model).fit(
+        cohort.X, cohort.labelled, reviewed=answers, inclusion=sample.inclusion
+    )
+    (by_group,) = subgroups(reviewed, cohort.X)
+    for group, members in zip(by_group.groups, (north, ~north), strict=True):
+        assert group.prevalence.low < truth[members].mean() < group.prevalence.high
+    assert by_group.differences[0].prevalence.low > 0.2
 
 
 def test_patients_of_no_group_form_one_and_many_groups_meet_only_the_largest(cohort):

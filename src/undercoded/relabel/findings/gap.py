@@ -22,7 +22,6 @@ _COARSE = np.linspace(-8.0, 6.0, 15)  # Logits of the hidden share.
 _NEGLIGIBLE = 8.0  # A log density this far below the peak.
 _STEPS = 10
 _SICKEST = 0.2  # This share of the coded patients marks the sickest-looking cells.
-_ANCHOR = 16.0  # The prior is those cells' chance of disease, to this power.
 _BENDS = (0.1, 0.4, 0.7)  # Quantiles of the coded patients' log odds.
 _LEVEL_SD, _SLOPE_SD, _BEND_SD, _SEVERITY_SD = 5.0, 0.75, 0.4, 1.0
 
@@ -38,6 +37,14 @@ class Cells(NamedTuple):
     offset: Floats  # The logit of the group's coding rate.
     design: Floats  # (cells, terms): how h may depart from `odds`.
     precision: Floats  # (terms,): of the normal prior on each departure.
+
+
+class Belief(NamedTuple):
+    """The prior: a Beta on the hidden share, times the sickest's chance of disease to a power."""
+
+    alpha: float
+    beta: float
+    anchor: float
 
 
 def pool(
@@ -73,11 +80,11 @@ def pool(
 def draw_hidden_shares(
     cells: Cells,
     odds_ratios: Floats,
-    prior: tuple[float, float],
+    prior: Belief,
     count: int,
     rng: np.random.Generator,
 ) -> Floats:
-    """Draw (odds ratios, count) hidden shares, under a Beta `prior`."""
+    """Draw (odds ratios, count) hidden shares."""
     slopes = np.log(odds_ratios)[:, None]
     density, _ = _profile(cells, slopes, np.tile(_COARSE, (slopes.size, 1)), prior)
     grid = np.array(list(map(_zoom, density)))
@@ -105,9 +112,7 @@ def _zoom(log_density: Floats) -> Floats:
     return np.linspace(_COARSE[first], _COARSE[last], _COARSE.size)
 
 
-def _profile(
-    cells: Cells, slopes: Floats, grid: Floats, prior: tuple[float, float]
-) -> tuple[Floats, Floats]:
+def _profile(cells: Cells, slopes: Floats, grid: Floats, prior: Belief) -> tuple[Floats, Floats]:
     """Weigh each logit of the hidden share (r, g) at each log odds ratio (r, 1).
 
     Returns, each (r, g): the log posterior density, and the standard deviation that the logit
@@ -123,7 +128,8 @@ def _profile(
         : np.searchsorted(cells.coded[order].cumsum(), _SICKEST * cells.coded.sum()) + 1
     ]
     anchor = np.average(disease[..., sickest], axis=-1, weights=cells.coded[sickest])
-    log_prior = prior[0] * log_expit(grid) + prior[1] * log_expit(-grid) + _ANCHOR * np.log(anchor)
+    log_prior = prior.alpha * log_expit(grid) + prior.beta * log_expit(-grid)
+    log_prior += prior.anchor * np.log(anchor)
     noise = np.sqrt((stands_for / coding) @ cells.coded) / hidden
     return log_likelihood + log_prior, np.minimum(noise, 1)
 

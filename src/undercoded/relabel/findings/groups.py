@@ -11,6 +11,7 @@ from undercoded.compute.seeds import Seed, generators
 from undercoded.errors import UndercodedError
 from undercoded.relabel.estimate import Estimate
 from undercoded.relabel.findings.cohort import fitted_rows, group_columns, probability_draws
+from undercoded.relabel.findings.review import Reviewed
 
 if TYPE_CHECKING:
     from undercoded.relabel.mixture import PUMixture
@@ -52,7 +53,8 @@ class Subgroups(NamedTuple):
 def subgroups(model: "PUMixture", X: Any, seed: Seed = 0) -> tuple[Subgroups, ...]:
     """Break the estimate down by each column that the model was given as `groups`.
 
-    Each group has its own coding rate, and the groups' cases add up to the model's total.
+    Each group has its own coding rate, and the groups' cases add up to the model's total. After a
+    chart review, each group's figures rest on its own charts.
 
     Parameters
     ----------
@@ -91,19 +93,43 @@ def _cases(
 ) -> list[Floats]:
     """For each way of sorting patients into cells, (draws, cells) numbers of cases."""
     (rng,) = generators(seed, 1)
-    counts: list[Any] = [0.0] * len(cells)
-    for rows, probability in probability_draws(model, frame, np.arange(frame.height), _DRAWS):
-        cases = rng.random(probability.shape, np.float32) < probability
-        for j, (cell, size) in enumerate(zip(cells, sizes, strict=True)):
-            level = cell[rows]
-            counts[j] += np.array([np.bincount(level[draw], minlength=size) for draw in cases])
-
-    # Remove the Monte Carlo error of the totals, so that the groups add up to the headline.
+    if model.review_ is None:
+        counts = _by_model(model, frame, cells, sizes, rng)
+    else:
+        counts = [
+            _by_review(model.review_, *sorting, rng) for sorting in zip(cells, sizes, strict=True)
+        ]
+    # Scale away what little the totals differ by, so that the groups add up to the headline.
     hidden = model.hidden_share_.mean * (~model.labelled_).sum()
     true_codes = model.prevalence_.mean * frame.height - hidden
     for count in counts:
         for side, total in [(count[:, ::2], hidden), (count[:, 1::2], true_codes)]:
             side *= total / max(side.sum(1).mean(), 1e-12)
+    return counts
+
+
+def _by_model(
+    model: "PUMixture",
+    frame: pl.DataFrame,
+    cells: list[Ints],
+    sizes: list[int],
+    rng: np.random.Generator,
+) -> list[Floats]:
+    counts: list[Floats] = [np.zeros((_DRAWS, size)) for size in sizes]
+    for rows, probability in probability_draws(model, frame, np.arange(frame.height), _DRAWS):
+        cases = rng.random(probability.shape, np.float32) < probability
+        for count, cell, size in zip(counts, cells, sizes, strict=True):
+            level = cell[rows]
+            count += [np.bincount(level[draw], minlength=size) for draw in cases]
+    return counts
+
+
+def _by_review(review: Reviewed, cell: Ints, size: int, rng: np.random.Generator) -> Floats:
+    """Each cell's own charts speak for it, since the model may be wrong in one group alone."""
+    counts = np.zeros((review.hidden_share_draws.size, size))
+    for j in np.unique(cell):
+        rows = np.flatnonzero(cell == j)
+        counts[:, j] = rows.size * review.share_among(rows, rng)
     return counts
 
 

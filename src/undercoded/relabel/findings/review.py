@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, ndtri
 
-from undercoded.compute.arrays import Bools, Floats
+from undercoded.compute.arrays import Bools, Floats, Ints
 from undercoded.compute.seeds import Seed, generators
 from undercoded.errors import UndercodedError
 from undercoded.relabel.estimate import Estimate
@@ -61,8 +61,8 @@ class Reviewed(NamedTuple):
     recalibration : Recalibration
     answered : ndarray of shape (n,)
         Whose chart was answered with yes or no.
-    model_hidden_share : float
-        The mean probability among the unlabelled before the review.
+    inclusion, predicted : ndarray of shape (n,)
+        Each patient's chance of review, and their recalibrated log odds whatever their answer.
     hidden_share_draws, true_code_draws : ndarray of shape (draws,)
         Draws that reproduce the intervals of the hidden share and of the predictive value.
     """
@@ -74,9 +74,22 @@ class Reviewed(NamedTuple):
     probability: Floats
     recalibration: Recalibration
     answered: Bools
-    model_hidden_share: float
+    inclusion: Floats
+    predicted: Floats
     hidden_share_draws: Floats
     true_code_draws: Floats
+
+    def share_among(self, rows: Ints, rng: np.random.Generator) -> Floats:
+        """Draws of the share of cases among some coded, or some unlabelled, patients.
+
+        They rest on those patients' own charts. Without any, they span nearly everything.
+        """
+        answered, odds = self.answered[rows], self.predicted[rows]
+        if not answered.any():
+            mean = expit(odds).mean()
+            return rng.beta(mean + 1e-6, 1 - mean + 1e-6, _DRAWS)
+        answer = np.where(answered, self.probability[rows], np.nan)
+        return _share(odds, answer, self.inclusion[rows], rng)[1]
 
 
 def correct_by_review(
@@ -137,6 +150,8 @@ def correct_by_review(
         true_codes, true_draws = _share(flat, answer[coded], chance[coded], coded_rng)
         corrected[coded & ~answered] = _share_of_rest(true_codes, answer[coded])
 
+    predicted = np.full(coded.size, log_odds(true_codes))
+    predicted[~coded] = line.of_log_odds(odds)
     found = coded.mean() * np.append(true_codes, true_draws)
     cases = found + (1 - coded.mean()) * np.append(hidden, hidden_draws)
     sensitivity = np.divide(found, cases, out=np.ones_like(found), where=cases > 0)
@@ -148,7 +163,8 @@ def correct_by_review(
         probability=corrected,
         recalibration=line,
         answered=answered,
-        model_hidden_share=float(before.mean()),
+        inclusion=chance,
+        predicted=predicted,
         hidden_share_draws=hidden_draws,
         true_code_draws=true_draws,
     )

@@ -14,7 +14,7 @@ from undercoded.compute.seeds import Seed, generators
 from undercoded.errors import UndercodedError
 from undercoded.relabel.estimate import Estimate
 from undercoded.relabel.findings.cohort import fitted_rows, group_columns
-from undercoded.relabel.findings.gap import draw_hidden_shares, pool
+from undercoded.relabel.findings.gap import Belief, draw_hidden_shares, pool
 from undercoded.relabel.prior import Prior
 from undercoded.table.names import find_column
 
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 _ROUND_RATIOS = (1.5, 2, 3, 4, 6, 8)
 _LARGEST_RATIO = 10
+# That the sickest are all cases is believed only so far as the features tell patients apart.
+_STRONGEST_ANCHOR, _TELLING_AUCS = 16, (0.65, 0.85)
 _MODEL_DRAWS = 8
 _CERTAIN = 20  # Log odds.
 _SHARES_A_DRAW = 500
@@ -123,7 +125,8 @@ def severity_curve(
     for levels in group_columns(model, frame).values():
         group = np.unique(group * (levels.max() + 1) + levels, return_inverse=True)[1]
 
-    prior = (model.prior or Prior()).hidden_share
+    anchor = float(np.interp(model.held_out_auc_, _TELLING_AUCS, (0, _STRONGEST_ANCHOR)))
+    prior = Belief(*(model.prior or Prior()).hidden_share, anchor)
     tasks = list(zip(odds, generators(seed, len(odds)), strict=True))
     shared = labelled, values, group, ratios, prior
     shares = np.hstack(
@@ -171,7 +174,7 @@ def _under_one_draw(
     severity: Floats | None,
     group: Ints,
     ratios: Floats,
-    prior: tuple[float, float],
+    prior: Belief,
     task: tuple[Floats, np.random.Generator],
 ) -> Floats:
     uncoded_odds, rng = task
