@@ -17,13 +17,91 @@ FILES = {
     "diabetes130": "tables/diabetes130.csv.gz",
 }
 
-EICU_PAPER = ["bilirubin", "bun", "creatinine", "albumin", "hematocrit", "age", "eyes", "motor", "verbal", "vent"]
-EICU_MORE = ["gender", "intubated", "dialysis", "urine", "wbc", "temperature", "respiratoryrate", "sodium", "heartrate", "meanbp", "ph", "pao2", "pco2", "glucose", "fio2"]
-SUPPORT_LABS = ["bili", "crea", "wblc", "alb", "meanbp", "age", "hrt", "resp", "temp", "sod", "pafi", "ph", "glucose", "bun", "urine"]
-SUPPORT_MORE = ["sex", "dzgroup", "num.co", "edu", "income", "scoma", "race", "diabetes", "dementia", "ca", "adlp", "adls"]
-NHANES_LABS = ["glucose_serum", "creatinine", "alt", "age", "bmi", "hba1c", "hemoglobin", "bun", "albumin", "sbp", "wbc", "platelets", "sodium", "potassium", "cholesterol", "triglycerides", "uric_acid", "glucose_fasting"]
+EICU_PAPER = [
+    "bilirubin",
+    "bun",
+    "creatinine",
+    "albumin",
+    "hematocrit",
+    "age",
+    "eyes",
+    "motor",
+    "verbal",
+    "vent",
+]
+EICU_MORE = [
+    "gender",
+    "intubated",
+    "dialysis",
+    "urine",
+    "wbc",
+    "temperature",
+    "respiratoryrate",
+    "sodium",
+    "heartrate",
+    "meanbp",
+    "ph",
+    "pao2",
+    "pco2",
+    "glucose",
+    "fio2",
+]
+SUPPORT_LABS = [
+    "bili",
+    "crea",
+    "wblc",
+    "alb",
+    "meanbp",
+    "age",
+    "hrt",
+    "resp",
+    "temp",
+    "sod",
+    "pafi",
+    "ph",
+    "glucose",
+    "bun",
+    "urine",
+]
+SUPPORT_MORE = [
+    "sex",
+    "dzgroup",
+    "num.co",
+    "edu",
+    "income",
+    "scoma",
+    "race",
+    "diabetes",
+    "dementia",
+    "ca",
+    "adlp",
+    "adls",
+]
+NHANES_LABS = [
+    "glucose_serum",
+    "creatinine",
+    "alt",
+    "age",
+    "bmi",
+    "hba1c",
+    "hemoglobin",
+    "bun",
+    "albumin",
+    "sbp",
+    "wbc",
+    "platelets",
+    "sodium",
+    "potassium",
+    "cholesterol",
+    "triglycerides",
+    "uric_acid",
+    "glucose_fasting",
+]
 PHYSIONET_TEN = [
-    *(f"{name}_first" for name in ["Bilirubin", "BUN", "Creatinine", "HCT", "HCO3", "Na", "WBC", "HR", "GCS"]),
+    *(
+        f"{name}_first"
+        for name in ["Bilirubin", "BUN", "Creatinine", "HCT", "HCO3", "Na", "WBC", "HR", "GCS"]
+    ),
     "Age",
 ]
 

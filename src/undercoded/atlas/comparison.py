@@ -11,6 +11,7 @@ from undercoded.atlas.forest.transport import Wasserstein
 from undercoded.atlas.profiles import Trait, column_traits
 from undercoded.atlas.significance import holm
 from undercoded.compute.arrays import Ints
+from undercoded.errors import UndercodedError
 from undercoded.table.features import Features, encode_like
 
 
@@ -83,7 +84,8 @@ def compare_pairs(
 
 def _pair(first: str, second: str, result: Wasserstein, features: Features, labels: Ints) -> Pair:
     _, importance, value, measured, p_value, column_p_values, chance = result
-    assert p_value and column_p_values and chance
+    if p_value is None or column_p_values is None or chance is None:
+        raise UndercodedError("Comparing cohorts takes at least one permutation.")
     columns = []
     for column, values in zip(features.columns, features.values.T, strict=True):
         name = column.name

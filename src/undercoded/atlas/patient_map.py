@@ -26,7 +26,7 @@ from undercoded.compute.seeds import Seed, generators
 from undercoded.errors import UndercodedError
 from undercoded.table.container import Stored
 
-_DISTANCES = {"forest": MuralForest, "values": ValueDistance}
+MAP_TREES = 100  # Diffusion averages away the noise that more trees would.
 _EMBEDDINGS = {"phate": phate, "diffusion": diffusion_map}
 _MOST_LANDMARKS = 5000
 
@@ -226,8 +226,10 @@ class PatientMap(TransformerMixin, TableEstimator):
     def _new_distance(self) -> Distance:
         if isinstance(self.distance, Distance):
             distance: Distance = clone(self.distance)
-        elif self.distance in _DISTANCES:
-            distance = _DISTANCES[self.distance](random_state=self.random_state)
+        elif self.distance == "forest":
+            distance = MuralForest(n_estimators=MAP_TREES, random_state=self.random_state)
+        elif self.distance == "values":
+            distance = ValueDistance(random_state=self.random_state)
         else:
             raise UndercodedError(f"The distance is 'forest' or 'values', not {self.distance!r}.")
         if self.categorical is not None:
@@ -265,7 +267,7 @@ class PatientMap(TransformerMixin, TableEstimator):
     def _restore(self, stored: Stored) -> None:
         fields, arrays = stored.fields, stored.arrays
         inner = {name.removeprefix("distance."): array for name, array in arrays.items()}
-        kinds = {kind.__name__: kind for kind in _DISTANCES.values()}
+        kinds = {kind.__name__: kind for kind in (MuralForest, ValueDistance)}
         distance = Stored(**fields["distance"], arrays=inner)
         self.distance_ = kinds[distance.kind].from_stored(distance)
         self.distance = self.distance or clone(self.distance_)

@@ -29,6 +29,7 @@ IMPORTANCES, SUMMARY = "importances.csv", "shareable/summary.json"
 FILES = (IMPORTANCES, SUMMARY, "shareable/report.html")
 MOST_COHORTS, SMALLEST_COHORT = 10, 5
 MOST_PERMUTATIONS = 100_000
+_TREES = 200
 
 
 @dataclass(frozen=True)
@@ -156,7 +157,9 @@ def compare(
     cohorts = _cohorts(data.kept[by])
     sizes = {name: len(rows) for name, rows in cohorts.items()}
     # Whether a gap is random is judged without the cohorts, so imputing could hide a difference.
-    forest = MuralForest(gaps="informative", random_state=seed).fit(data.features)
+    forest = MuralForest(n_estimators=_TREES, gaps="informative", random_state=seed).fit(
+        data.features
+    )
     results = Comparison(
         pairs=compare_pairs(forest, data.features, cohorts, permutations),
         sizes=sizes,

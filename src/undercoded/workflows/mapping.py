@@ -11,7 +11,7 @@ import polars as pl
 
 from undercoded.atlas.export import require_anndata
 from undercoded.atlas.forest.mural import MuralForest
-from undercoded.atlas.patient_map import PatientMap, Placement
+from undercoded.atlas.patient_map import MAP_TREES, PatientMap, Placement
 from undercoded.compute.progress import announce
 from undercoded.errors import UndercodedError
 from undercoded.table.container import write_model
@@ -183,7 +183,7 @@ def map_patients(
     check_not_features(data, exclude, "excluded")
     gaps = _overruled(data.features.columns, as_names(informative_gaps), as_names(random_gaps))
     model = PatientMap(
-        MuralForest(gaps=gaps, random_state=seed) if gaps else distance,
+        MuralForest(n_estimators=MAP_TREES, gaps=gaps, random_state=seed) if gaps else distance,
         n_clusters=clusters,
         random_state=seed,
     ).fit(data.features)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from undercoded.atlas.forest.transport import Wasserstein, transport
 from undercoded.atlas.forest.trees import Ancestry, Trees, route, trace
 from undercoded.atlas.gaps.chained import Equations, fit_equations, impute
 from undercoded.atlas.gaps.triage import Missingness, Overrule, triage
-from undercoded.compute.arrays import Array, Floats, Ints
+from undercoded.compute.arrays import Array, Bools, Floats, Ints
 from undercoded.compute.parallel import parallel_map
 from undercoded.compute.progress import announce
 from undercoded.compute.seeds import Seed, generators
@@ -24,8 +24,16 @@ from undercoded.errors import UndercodedError
 from undercoded.table.container import Stored
 from undercoded.table.features import Features
 
+_TREES = 400
 _TRIAGE_ROWS = 10_000
 _MAX_TREES = 10_000  # Distances summed over the trees fit in 31 bits.
+
+
+class Gaps(NamedTuple):
+    """Which columns keep their gaps, and the positions of those that also get an imputed twin."""
+
+    is_kept: Bools
+    twinned: Ints
 
 
 class MuralForest(Distance):
@@ -41,7 +49,7 @@ class MuralForest(Distance):
         "paper" follows Gerasimiuk et al. (2021). The default finds neighbours with more similar
         outcomes, and is faster. The rules set each of the next five parameters that is None.
     n_estimators : int, optional
-        Trees: 200, or 100 in the paper.
+        Trees: 400, or 100 in the paper.
     max_depth : int, optional
         Splits from the root to a leaf: up to 31, or 10 in the paper.
     n_candidates : int, optional
@@ -126,6 +134,8 @@ class MuralForest(Distance):
         check_counts(permutations=permutations or None)
         trees, names = self._index.trees, [column.name for column in self.columns_]
         leaves = _route_all(trees, self._represent_all(np.concatenate([first, second])))
+        source = np.append(np.arange(len(names)), self._gaps.twinned)
+        trees = trees._replace(feature=source.astype(trees.feature.dtype)[trees.feature])
         return transport(trees, leaves, len(first), names, permutations, self.random_state)
 
     def _fit(self, features: Features, kept: Ints) -> None:
@@ -145,11 +155,17 @@ class MuralForest(Distance):
             sample, scores.source, missing, len(features.values), overrule, rules.as_paper
         )
         informative = {each.column for each in self.missingness_.decisions if each.informative}
-        imputed = np.array([name not in informative for name in names])
-        self._equations = fit_equations(scores, sample, imputed)
-        self._rows = impute(self._equations, codes)
-        count = self.n_estimators or (100 if rules.as_paper else 200)
-        self._index = _Index(plant(self._rows, self._bins, rules, count, growing), self._rows)
+        is_kept = np.array([name in informative for name in names])
+        # The tests cannot say how much a gap means, so the default hedges with an imputed twin.
+        is_sure = [
+            rules.as_paper or isinstance(overrule, str) or name in overrule for name in names
+        ]
+        self._gaps = Gaps(is_kept, np.flatnonzero(is_kept & ~np.array(is_sure)))
+        self._equations = fit_equations(scores, sample)
+        rows = _fill(self._equations, self._gaps, codes)
+        count = self.n_estimators or (100 if rules.as_paper else _TREES)
+        trees = plant(rows, self._gaps.twinned, self._bins, rules, count, growing)
+        self._rows, self._index = rows, _Index(trees, rows)
 
     def _chosen_rules(self) -> Rules:
         if self.rules not in RULES:
@@ -179,7 +195,7 @@ class MuralForest(Distance):
         self._rows, self._index = rows, _Index(self._index.trees, rows)
 
     def _represent(self) -> Represent:
-        return partial(_represent, self._bins, self._equations)
+        return partial(_represent, self._bins, self._equations, self._gaps)
 
     def _search(self, k: int) -> Search:
         index = self._index
@@ -191,13 +207,16 @@ class MuralForest(Distance):
         return partial(_measure, trees, ancestry, targets)
 
     def _state(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        arrays = pack(bins=self._bins, equations=self._equations, trees=self._index.trees)
+        arrays = pack(
+            bins=self._bins, equations=self._equations, gaps=self._gaps, trees=self._index.trees
+        )
         return {"missingness": self.missingness_.as_dict()}, arrays | {"rows": self._rows}
 
     def _restore(self, stored: Stored) -> None:
         self.missingness_ = Missingness.from_dict(stored.fields["missingness"])
         self._bins = unpack(Bins, "bins", stored.arrays)
         self._equations = unpack(Equations, "equations", stored.arrays)
+        self._gaps = unpack(Gaps, "gaps", stored.arrays)
         self._rows = stored.arrays["rows"]
         self._index = _Index(unpack(Trees, "trees", stored.arrays), self._rows)
 
@@ -236,8 +255,18 @@ def _route_all(trees: Trees, codes: Array) -> Array:
     return np.concatenate(parallel_map(route, blocks(codes, 4096), trees))
 
 
-def _represent(bins: Bins, equations: Equations, values: Floats) -> Array:
-    return impute(equations, to_codes(bins, values))
+def _represent(bins: Bins, equations: Equations, gaps: Gaps, values: Floats) -> Array:
+    return _fill(equations, gaps, to_codes(bins, values))
+
+
+def _fill(equations: Equations, gaps: Gaps, codes: Array) -> Array:
+    """The codes with their random gaps imputed, and then the twins."""
+    imputed = ~gaps.is_kept
+    imputed[gaps.twinned] = True
+    filled = impute(equations, codes, imputed)
+    return np.ascontiguousarray(
+        np.hstack([np.where(gaps.is_kept, codes, filled), filled[:, gaps.twinned]])
+    )
 
 
 def _search(

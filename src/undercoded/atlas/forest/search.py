@@ -143,7 +143,7 @@ def _load_query(ancestry: Ancestry, leaves: Array, path: Array, lineage: Array) 
 
 @kernel
 def _shared(path: Array, lineage: Array, paths: Array, j: int) -> int:
-    """Sum the heights of the lowest common ancestors: the first turn that differs is their depth."""
+    """Sum the heights of the lowest common ancestors, whose depth is the first turn to differ."""
     total = 0
     for t in range(len(path)):
         depth = trailing_zeros(np.uint64(path[t] ^ paths[j, t]) | np.uint64(1 << MAX_DEPTH))

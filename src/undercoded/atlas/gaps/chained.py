@@ -13,17 +13,16 @@ _FITTING_SWEEPS, _FILLING_SWEEPS = 3, 6
 
 
 class Equations(NamedTuple):
-    """Score c is ``intercept[c] + slopes[c] @ row[predictors[c]]``, for the `imputed` columns."""
+    """Score c is ``intercept[c] + slopes[c] @ row[predictors[c]]``."""
 
     source: Ints
     table: Floats
     predictors: Ints
     slopes: Floats
     intercept: Floats
-    imputed: Bools
 
 
-def fit_equations(scores: Scores, sample: Floats, imputed: Bools) -> Equations:
+def fit_equations(scores: Scores, sample: Floats) -> Equations:
     """Regress each score on those most correlated with it, in turn, refilling its gaps each time.
 
     Complete columns get an equation too, since new rows may lack them.
@@ -46,21 +45,23 @@ def fit_equations(scores: Scores, sample: Floats, imputed: Bools) -> Equations:
         slope = np.linalg.solve(seen @ seen.T + ridge * np.eye(len(others)), seen @ filled[c])
         slopes[c, : len(others)], intercept[c] = slope, -centre @ slope
         np.copyto(filled[c], intercept[c] + slope @ x, where=~observed[c])
-    return Equations(*scores, predictors, slopes, intercept, imputed)
+    return Equations(*scores, predictors, slopes, intercept)
 
 
-def impute(equations: Equations, codes: Array) -> Array:
-    """Replace the gaps of the imputed columns by the codes nearest to their predictions."""
+def impute(equations: Equations, codes: Array, imputed: Bools) -> Array:
+    """Replace the gaps of the `imputed` columns by the codes nearest to their predictions."""
     codes = codes.copy()
-    if (rows := np.flatnonzero((codes[:, equations.imputed] == GAP).any(axis=1))).size:
+    if (rows := np.flatnonzero((codes[:, imputed] == GAP).any(axis=1))).size:
         starts = np.searchsorted(equations.source, np.arange(codes.shape[1] + 1))
-        _impute(equations, starts, rows, codes, np.empty(len(equations.source)))
+        _impute(equations, imputed, starts, rows, codes, np.empty(len(equations.source)))
     return codes
 
 
 @kernel
-def _impute(equations: Equations, starts: Ints, rows: Ints, codes: Array, row: Floats) -> None:
-    source, table, predictors, slopes, intercept, imputed = equations
+def _impute(
+    equations: Equations, imputed: Bools, starts: Ints, rows: Ints, codes: Array, row: Floats
+) -> None:
+    source, table, predictors, slopes, intercept = equations
     for i in rows:
         for c in range(len(row)):
             score = table[c, codes[i, source[c]]]

@@ -53,6 +53,17 @@ def complete(gaussian: Gaussian, values: Floats, order: Ints | None = None) -> C
     return result
 
 
+def leave_one_out(gaussian: Gaussian, values: Floats) -> Floats:
+    """Predict every cell, observed or not, from the other observed cells of its row."""
+    prediction, pattern = complete(gaussian, values).values, patterns(values)
+    covariance = np.linalg.inv(gaussian.precision)
+    for rows in np.split(np.argsort(pattern, kind="stable"), np.bincount(pattern).cumsum()[:-1]):
+        seen = np.flatnonzero(~np.isnan(values[rows[0]]))
+        precision, cells = np.linalg.inv(covariance[np.ix_(seen, seen)]), np.ix_(rows, seen)
+        prediction[cells] -= (values[cells] - gaussian.mean[seen]) @ precision / np.diag(precision)
+    return prediction
+
+
 @kernel
 def _complete(
     mean: Floats,

@@ -13,7 +13,7 @@ from undercoded.errors import UndercodedError
 
 Overrule = str | Mapping[str, str] | None
 
-_FEW_GAPS = 0.05
+_FEW_GAPS = 0.01
 _LITTLE_ROWS, _LITTLE_COLUMNS = 5000, 30
 
 

@@ -1,7 +1,4 @@
-"""Exact distances between imputed rows, each of which ends in its doubt.
-
-The squared distance is the squared Euclidean one plus both rows' doubt, or zero for equal rows.
-"""
+"""Exact Euclidean distances and neighbours. A row's results do not depend on its block."""
 
 import numpy as np
 
@@ -13,7 +10,7 @@ _TILE = 256  # Rows whose columns lie side by side, so that many distances are s
 
 
 def as_tiles(points: Floats) -> Floats:
-    """Lay (n, d + 1) points out as (tiles, d + 1, _TILE)."""
+    """Lay (n, d) points out as (tiles, d, _TILE)."""
     padded = np.pad(points, ((0, -len(points) % _TILE), (0, 0)))
     return np.ascontiguousarray(padded.reshape(-1, _TILE, points.shape[1]).transpose(0, 2, 1))
 
@@ -60,7 +57,7 @@ def _nearest(
 
 @kernel
 def _squares(tile: Floats, point: Floats, squares: Floats) -> None:
-    d = len(point) - 1
+    d = len(point)
     for j in range(_TILE):
         squares[j] = 0
     for c in range(0, d - d % 4, 4):
@@ -72,6 +69,3 @@ def _squares(tile: Floats, point: Floats, squares: Floats) -> None:
         p = point[c]
         for j in range(_TILE):
             squares[j] += (tile[c, j] - p) * (tile[c, j] - p)
-    p = point[d]
-    for j in range(_TILE):
-        squares[j] += tile[d, j] + p if squares[j] > 0 else np.float32(0)

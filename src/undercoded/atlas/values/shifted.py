@@ -1,17 +1,26 @@
-"""Shifted imputation: a Gaussian's guess at each gap, moved the way that the gaps lean."""
+"""Shifted imputation: a Gaussian's guess at each gap, moved to where the missing values lie."""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
+from scipy.stats import rankdata
 
-from undercoded.atlas.gaps.gaussian import Gaussian, complete, fit_gaussian
+from undercoded.atlas.gaps.gaussian import Gaussian, complete, fit_gaussian, leave_one_out
+from undercoded.atlas.values.selection import estimate_lean
 from undercoded.compute.arrays import Floats, Ints
-from undercoded.compute.parallel import parallel_map
 
-K = dict(u=0.5, var=1.0)
+_FEWEST = 10  # Missing rows, and observed ones, from which to tell how a column leans.
+_DOUBT = 2  # What imputation cannot tell counts double in a column's scale, to weigh it down.
+_WORK = 1e9  # Operations in a step of EM, past which fewer rows are used.
 
 
 class Shifted(NamedTuple):
+    """A gap becomes its conditional mean plus `shift` times its conditional variance.
+
+    `scale` is each term's standard deviation as estimated for the complete table.
+    """
+
     mean: Floats
     precision: Floats
     shift: Floats
@@ -19,30 +28,39 @@ class Shifted(NamedTuple):
 
 
 def fit_shifted(design: Floats, source: Ints) -> Shifted:
+    """Fit on standardised rows in random order. Terms with the same `source` share a scale."""
+    work = np.cumsum(np.isnan(design).sum(axis=1) ** 3.0)
+    design = design[: max(1000, int(np.searchsorted(work, _WORK)))]
     gaussian = fit_gaussian(design, ridge=1e-3, steps=30)
-    incomplete = np.flatnonzero(np.isnan(design).any(axis=0) & (np.bincount(source)[source] == 1))
-    shift = np.zeros(len(source))
-    shift[incomplete] = parallel_map(_lean, incomplete.tolist(), gaussian, design)
+    shift, spread = _leans(design, source)
     filled = complete(gaussian, design)
-    variance = (filled.values + filled.variance * shift).var(axis=0) + K[
-        "var"
-    ] * filled.variance.mean(axis=0)
-    return Shifted(*gaussian, shift, np.sqrt(np.bincount(source, variance))[source])
+    variance = (filled.values + filled.variance * shift).var(axis=0)
+    variance += _DOUBT * spread * filled.variance.mean(axis=0)
+    scale = np.sqrt(np.bincount(source, variance))[source]
+    return Shifted(*gaussian, shift, np.where(scale > 1e-3, scale, 1))
 
 
-def _lean(gaussian: Gaussian, design: Floats, c: int) -> float:
-    gap = np.isnan(design[:, c])
-    blanked = design.copy()
-    blanked[:, c] = np.nan
-    prediction = complete(gaussian, blanked).values[:, c]
-    explained = max(prediction.var(), 0.01)
-    g = prediction[gap].mean() - prediction[~gap].mean()
-    error = prediction.var() * (1 / gap.sum() + 1 / (~gap).sum())
-    return float(np.clip(g * max(0, 1 - 4 * error / (g**2 + 1e-30)) / explained, -6, 6))
+def _leans(design: Floats, source: Ints) -> tuple[Floats, Floats]:
+    """Each term's shift and spread. The evidence is taken on normal scores, to resist outliers."""
+    shift, spread = np.zeros(len(source)), np.ones(len(source))
+    seen = np.count_nonzero(~np.isnan(design), axis=0)
+    has_enough = np.minimum(seen, len(design) - seen) >= _FEWEST
+    numbers = [c for c in np.flatnonzero(has_enough) if len(np.unique(design[:, c])) > 3]
+    if numbers:
+        scores = ndtri((rankdata(design, axis=0, nan_policy="omit") - 0.5) / np.maximum(seen, 1))
+        scores -= np.nansum(scores, axis=0) / np.maximum(seen, 1)
+        scores /= np.sqrt(np.nansum(scores**2, axis=0) / np.maximum(seen, 1)) + 1e-9
+        prediction = leave_one_out(fit_gaussian(scores, ridge=1e-2, steps=15), scores)
+        filled = np.nan_to_num(scores)
+        for c in numbers:
+            others = np.delete(filled, c, axis=1)
+            shift[c], spread[c] = estimate_lean(
+                design[:, c], scores[:, c], prediction[:, c], others
+            )
+    return shift, spread
 
 
 def to_points(model: Shifted, design: Floats) -> Floats:
+    """Complete and rescale rows, so that Euclidean distance applies."""
     filled = complete(Gaussian(model.mean, model.precision), design)
-    doubt = K["u"] * (filled.variance / model.scale**2).sum(axis=1)
-    points = (filled.values + filled.variance * model.shift) / model.scale
-    return np.column_stack([points, doubt]).astype(np.float32)
+    return ((filled.values + filled.variance * model.shift) / model.scale).astype(np.float32)

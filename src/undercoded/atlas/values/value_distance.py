@@ -37,8 +37,7 @@ class ValueDistance(Distance):
 
     Each gap is imputed from the row's other values, and then shifted if the patients who lack that
     column look as if they had high or low values of it. The distance is Euclidean on the
-    standardised result, plus a term for how uncertain the two rows' imputations are. On a complete
-    table it is the usual standardised Euclidean distance.
+    standardised result, so on a complete table it is the usual standardised Euclidean distance.
 
     Parameters
     ----------
@@ -72,7 +71,7 @@ class ValueDistance(Distance):
         self._terms = _fit_terms(features)
         if (width := len(self._terms.source)) > _MOST_TERMS:
             raise UndercodedError(
-                f"The table has {width:,} numbers and levels, and the distance between values takes "
+                f"The table has {width:,} numbers and levels, and ValueDistance takes "
                 f"{_MOST_TERMS:,}; choose fewer features, or use the forest."
             )
         (rng,) = generators(self.random_state, 1)
