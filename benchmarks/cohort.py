@@ -16,26 +16,33 @@ from benchmarks.measure import print_table, run_command, run_python
 
 RESULTS_A_PERSON = 100
 STUDY_RESULTS_A_PERSON = 13.3
-CONCEPTS = {"hba1c": 3004410, "hemoglobin": 3000963, "bun": 3013682, "albumin_ratio": 3001802}
+CONVERTED = {
+    3004410: "WHEN '%' THEN value WHEN 'mmol/mol' THEN 0.09148 * value + 2.152",
+    3000963: "WHEN 'g/dL' THEN value WHEN 'g/L' THEN 0.1 * value",
+    3013682: "WHEN 'mg/dL' THEN value WHEN 'mmol/L' THEN 2.8014 * value",
+    3001802: "WHEN 'mg/g' THEN value WHEN 'mg/g{creat}' THEN value",
+}
 RESULTS = f"""(
-    FROM 'omop/measurement/*.parquet' WHERE measurement_concept_id IN {tuple(CONCEPTS.values())}
+    SELECT person_id, measurement_concept_id AS lab, measurement_datetime AS time,
+        value_as_number AS value, unit_source_value AS unit
+    FROM 'omop/measurement/*.parquet' WHERE lab IN {tuple(CONVERTED)}
 )"""
-LATEST = ", ".join(
-    f"arg_max(value_as_number, measurement_datetime) FILTER (measurement_concept_id = {concept})"
-    f" AS {name}"
-    for name, concept in CONCEPTS.items()
+LATEST = ", ".join(f"arg_max(value, time) FILTER (lab = {lab})" for lab in CONVERTED)
+LATEST_CONVERTED = ", ".join(
+    f"arg_max(CASE unit {cases} END, time) FILTER (lab = {lab})" for lab, cases in CONVERTED.items()
 )
 QUERIES = {
-    "DuckDB: filter and group the labs": f"SELECT person_id, {LATEST} FROM {RESULTS} GROUP BY ALL",
-    "DuckDB: the same, with labels and a window": f"""
-        SELECT person_id, labelled, index_date, {LATEST}
+    "DuckDB: filter and group the labs, no more": f"""
+        SELECT person_id, {LATEST} FROM {RESULTS} GROUP BY ALL""",
+    "DuckDB: the same, with labels, window and units": f"""
+        SELECT person_id, labelled, index_date, {LATEST_CONVERTED}
         FROM (
             SELECT person_id, max(condition_start_datetime) AS index_date,
                 bool_or(condition_concept_id = 4226121) AS labelled
             FROM 'omop/condition_occurrence/*.parquet'
             WHERE condition_concept_id IN (201826, 4226121) GROUP BY ALL
         ) JOIN {RESULTS} USING (person_id)
-        WHERE measurement_datetime BETWEEN index_date - INTERVAL 365 DAY AND index_date
+        WHERE time BETWEEN index_date - INTERVAL 365 DAY AND index_date
         GROUP BY ALL""",
 }
 RUN_QUERY = "import duckdb, sys; duckdb.sql(sys.argv[1]).write_csv('by_hand.csv')"
@@ -63,10 +70,10 @@ def compare(folder: Path, rows: int) -> None:
 
     written = pl.scan_parquet(folder / "omop/measurement").select(pl.len()).collect().item()
     print(f"{written:,} measurement rows; {len(truth):,} people in the cohort; best of 3.\n")
-    fastest = next(iter(runs.values())).wall
+    ours = runs["undercoded cohort"].wall
     print_table(
-        ("", "Seconds", "CPU seconds", "Peak GB", "Times the first"),
-        ((name, *usage, usage.wall / fastest) for name, usage in runs.items()),
+        ("", "Seconds", "CPU seconds", "Peak GB", "undercoded takes, times"),
+        ((name, *usage, ours / usage.wall) for name, usage in runs.items()),
     )
 
 

@@ -176,6 +176,7 @@ def changed(name, old, new):
         ({"files": {"person_1.csv": "person_id\n"}}, "could be .*name one as source.tables.person"),
         ({"cases": {"codes": {"ICD10CM": ["N19*"]}}}, "cases.codes; the nearest .*: ICD10CM N18.3"),
         ({"lab": {"codes": ["4548-5"]}}, "labs.hba1c.codes; the nearest .*4548-4"),
+        (changed("measurement.csv", ",4548-4", ",HbA1c") | {"lab": {"codes": ["hba1c"]}}, "HbA1c"),
         ({"lab": {"unit": "g/dL"}}, "No result of labs.hba1c can be converted to 'g/dL'"),
         ({"labs": {"hba1c": {"codes": ["4548-4"]}}}, "labs.hba1c.unit is missing"),
         ({"population": {"codes": DIABETES, "min_age": 99}}, "Nobody is left at the step 'Aged 99"),

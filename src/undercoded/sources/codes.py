@@ -13,6 +13,7 @@ CONCEPT = "OMOP"  # The system of OMOP concept ids.
 SOURCE = "SOURCE"  # The text in the extract, whatever its system.
 SYSTEMS = ("ICD9CM", "ICD10CM", "SNOMED", "ICD10GM", "ICD10CN", "CIM10", "KCD7", "READ", SOURCE)
 DESCENDANT = "descendant"
+SOURCE_TEXT = "source text"
 
 _ALIASES = {"ICD9": "ICD9CM", "ICD10": "ICD10CM", "SNOMEDCT": "SNOMED"}
 _SHAPES = {

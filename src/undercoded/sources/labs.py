@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from undercoded.errors import UndercodedError
-from undercoded.sources.codes import Name, Term, comparable
+from undercoded.sources.codes import SOURCE, SOURCE_TEXT, Name, Term
 from undercoded.sources.diagnoses import no_hits
 from undercoded.sources.layout import TERM_SCHEMA, Layout, same
 from undercoded.sources.study import Lab
@@ -95,11 +95,11 @@ def measure_labs(
 
 def _matching(lab: Lab, names: Sequence[Name]) -> tuple[str, str] | None:
     """The first of a lab's codes that one of `names` is, and the route."""
-    codes = {comparable("", code): code for code in lab.codes}
-    return next(
-        ((codes[key], name.route) for name in names if (key := comparable("", name.code)) in codes),
-        None,
-    )
+    for name in names:
+        # Layouts select results by their text as it stands, so a code read out of it is no hit.
+        if name.code.strip() in lab.codes and (name.system == SOURCE or name.route != SOURCE_TEXT):
+            return name.code.strip(), name.route
+    return None
 
 
 def _assays(

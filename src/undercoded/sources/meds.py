@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
-from undercoded.sources.codes import SOURCE, Name, Term, comparable, stated_name
+from undercoded.sources.codes import SOURCE, Name, Term, stated_name
 from undercoded.sources.layout import NO_CONCEPTS, Layout
 from undercoded.sources.stores import Kind
 
@@ -49,11 +49,10 @@ class Meds(Layout):
         return f"SELECT subject_id AS person_id, time, code, {NO_CONCEPTS} FROM {events}"
 
     def results(self, codes: Collection[str]) -> str:
-        wanted = {comparable("", code) for code in codes}
         events = self._events(
             term.code or ""
             for term, names in self.names([Term(code) for code in self._codes]).items()
-            if any(comparable("", name.code) in wanted for name in names)
+            if any(name.code.strip() in codes for name in names)
         )
         return f"""
             SELECT subject_id AS person_id, time, code, {NO_CONCEPTS}, numeric_value AS value,

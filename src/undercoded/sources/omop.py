@@ -10,6 +10,7 @@ from undercoded.sources.codes import (
     CONCEPT,
     DESCENDANT,
     SOURCE,
+    SOURCE_TEXT,
     SYSTEMS,
     Name,
     Term,
@@ -142,8 +143,8 @@ class Omop(Layout):
             if term.code:
                 # Where the source concept gives the system, the look of the text has no say.
                 if vocabulary.get(term.source_concept or 0, ("", ""))[0] not in SYSTEMS:
-                    own += guessed_names(term.code, "source text")
-                own.append(Name(SOURCE, term.code, "source text"))
+                    own += guessed_names(term.code, SOURCE_TEXT)
+                own.append(Name(SOURCE, term.code, SOURCE_TEXT))
             names[term] = own
         return names
 

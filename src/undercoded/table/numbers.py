@@ -70,17 +70,7 @@ class Numbers(NamedTuple):
 
 def read_numbers(text: pl.Series, notation: Notation) -> Numbers:
     """Read every cell that can be a number: by a plain cast if possible, else by its parts."""
-    plain = text.cast(pl.Float64, strict=False)
-    head = text.head(1000)
-    dots = commas = 0  # Cells that plain casts have read, and that show the column's mark.
-    if head.filter(plain.head(1000).is_not_null()).str.contains(SURE_DOT).any():
-        dots = plain.count()
-    elif text.str.contains(".", literal=True).any():
-        plain = plain.clear(len(plain))  # The dots may group thousands.
-    elif head.str.contains(_SURE_COMMA).any():
-        whole = plain.count()
-        plain = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-        commas = plain.count() - whole
+    plain, dots, commas = _plain_numbers(text)
     is_finite = math.isfinite(plain.sum())
     if is_finite and plain.null_count() == text.null_count():
         no_others = pl.DataFrame(schema={"cell": pl.String, "count": pl.UInt32})
@@ -115,6 +105,20 @@ def read_numbers(text: pl.Series, notation: Notation) -> Numbers:
         doubt=_unsure_mark(text, unsure) if mark is None and len(unsure) else mixed,
         has_mixed_units=mixed is not None,
     )
+
+
+def _plain_numbers(text: pl.Series) -> tuple[pl.Series, int, int]:
+    """The cells that a cast can safely read, and how many of them vouch for dots and for commas."""
+    head = text.head(1000)
+    if head.str.contains(SURE_DOT).any():
+        plain = text.cast(pl.Float64, strict=False)
+        return plain, plain.count(), 0
+    if text.str.contains(".", literal=True).any():  # The dots may group thousands.
+        return pl.Series(text.name, dtype=pl.Float64).clear(len(text)), 0, 0
+    if head.str.contains(_SURE_COMMA).any():
+        plain = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        return plain, 0, int((text.str.contains(",", literal=True) & plain.is_not_null()).sum())
+    return text.cast(pl.Float64, strict=False), 0, 0
 
 
 def _readings(cells: pl.DataFrame) -> pl.DataFrame:
