@@ -169,6 +169,7 @@ def changed(name, old, new):
     [
         (changed("PERSON.csv", "4,", "2,"), "1 duplicate person"),
         (changed("PERSON.csv", str(BIG), "-9.22e18"), "person.person_id holds '-9.22e18'"),
+        (changed("PERSON.csv", "\n", "\r\n"), "mixed line endings"),
         (changed("PERSON.csv", "YEAR_", "YR_"), "lacks the column 'year_of_birth'"),
         (changed("PERSON.csv", "1950,,", "1950,,,x"), "Line 3 of .*PERSON.csv does not fit"),
         (changed("condition_occurrence.csv", "2019-03-01", "01/03/19"), "holds '01/03/19'"),

@@ -105,4 +105,6 @@ def _explained(message: str) -> str:
     if line and file:  # DuckDB's own message quotes the line, which is a patient's record.
         cause = "is not UTF-8" if "nicode" in message else "does not fit the header's columns"
         return f"Line {line[1]} of {file[1]} {cause}; mend it, or export the table again."
+    if "CSV Parser state machine" in message:
+        return "A CSV file of the extract has mixed line endings or a stray quote; export it again."
     return f"The extract could not be read ({message.splitlines()[0].rstrip('.')})."

@@ -59,7 +59,8 @@ class Store(ABC):
         stored = {fold(name): name for name in raw.types}
         if absent := [name for name in required if name not in stored]:
             raise UndercodedError(
-                f"The table {table!r} lacks the column {listed(absent)}; export it again in full."
+                f"The table {table!r} lacks the column {listed(absent)}; export it in full, with "
+                "the standard column names and, in a CSV, nothing above them."
             )
         typed = {
             name: _typed(raw, stored[name], kind, f"{table}.{name}")
