@@ -3,7 +3,6 @@
 Screen many labs with a random forest, relabel with the best few, train a random forest with SMOTE
 on each kind of label, and judge them all on later survey cycles, against the laboratory's truth.
 
-    pip install imbalanced-learn
     python examples/hand_off.py $UNDERCODED_DATA/nhanes/nhanes_adults_2005_2018.csv.gz
 """
 
@@ -11,11 +10,11 @@ import sys
 
 import numpy as np
 import polars as pl
-from imblearn.over_sampling import SMOTE
-from imblearn.pipeline import make_pipeline
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.metrics import roc_auc_score
+from sklearn.neighbors import NearestNeighbors
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from undercoded.workflows import relabel
@@ -29,13 +28,25 @@ LABS = [
 ]
 
 
+def smote(X, y, rng):
+    """Balance the classes with new points between the rarer one's near neighbours."""
+    rare = y.mean() < 0.5
+    few = X[y == rare]
+    neighbours = NearestNeighbors(n_neighbors=5).fit(few).kneighbors(return_distance=False)
+    start = rng.integers(len(few), size=len(y) - 2 * len(few))
+    end = neighbours[start, rng.integers(5, size=start.size)]
+    new = few[start] + rng.random((start.size, 1)) * (few[end] - few[start])
+    return np.vstack([X, new]), np.append(y, np.full(start.size, rare))
+
+
 def train(X, y, trees=100, seed=0):
     """A random forest, on classes that SMOTE has balanced."""
+    filled = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
     forest = RandomForestClassifier(
         trees, min_samples_leaf=10, max_samples=0.3, n_jobs=-1, random_state=seed
     )
-    steps = SimpleImputer(strategy="median"), StandardScaler(), SMOTE(random_state=seed), forest
-    return make_pipeline(*steps).fit(X, y)
+    forest.fit(*smote(filled.fit_transform(X), y, np.random.default_rng(seed)))
+    return make_pipeline(filled, forest)
 
 
 def compare(inside, outside, labs, label, truth, keep=4, trees=100):

@@ -9,17 +9,18 @@ from pathlib import Path
 
 import polars as pl
 
-from benchmarks.measure import print_table, run_command, timed
-from undercoded import PUMixture
-from undercoded.relabel import findings
-from undercoded.simulate import demo_cohort
+from benchmarks.measure import print_table, run_command, run_python, timed
 
 PART = 1_000_000
 
 
 def finding_rows():
+    from undercoded import PUMixture
+    from undercoded.relabel import findings
+    from undercoded.simulate import demo_cohort
+
     X, labelled, _ = demo_cohort()
-    PUMixture().fit(X[:5000], labelled[:5000])  # Compile.
+    PUMixture().fit(X[:5000], labelled[:5000])  # Load the kernels.
     fit = timed(PUMixture().fit, X, labelled)
     model = fit.result
     parts = {
@@ -37,14 +38,17 @@ def finding_rows():
 
 
 def write_data_set(folder, rows):
-    folder.mkdir()
+    from undercoded.simulate import demo_cohort
+
+    Path(folder).mkdir()
     for part, first in enumerate(range(0, rows, PART)):
         X = demo_cohort(0, min(PART, rows - first), seed=part).X
         X = X.with_columns(patient_id=pl.int_range(pl.len()) + first)
-        X.write_parquet(folder / f"part-{part:03}.parquet")
+        X.write_parquet(Path(folder) / f"part-{part:03}.parquet")
 
 
 def command_rows(folder, rows):
+    run_command("demo", "--out", folder)  # Compile.
     yield "`demo`", *run_command("demo", "--out", folder)
     cohort, model = folder / "simulated_cohort.csv", folder / "model.undercoded"
     relabel = ["relabel", cohort, "--label", "coded", "--out", folder]
@@ -52,7 +56,10 @@ def command_rows(folder, rows):
     yield "The same with `--groups sex`", *run_command(*relabel, "--groups", "sex")
     yield "`review`", *run_command("review", folder, "--charts", 200, "--out", folder / "sheet.csv")
     pl.read_csv(cohort, n_rows=1).write_csv(folder / "one.csv")
-    write_data_set(folder / "many", rows)
+    # A child's peak memory starts at its parent's, so this process must stay small.
+    run_python(
+        "-c", f"import {__spec__.name} as it; it.write_data_set({str(folder / 'many')!r}, {rows})"
+    )
     for name, table, out in [
         ("one patient", folder / "one.csv", "scores.csv"),
         ("40,974 rows", cohort, "scores.csv"),
@@ -62,9 +69,9 @@ def command_rows(folder, rows):
 
 
 def main(rows=20_000_000):
-    print_table(["On the demo's cohort", "Seconds", "CPU seconds", "Of the fit"], finding_rows())
     with tempfile.TemporaryDirectory() as folder:
         print_table(["Command", "Seconds", "CPU seconds", "GB"], command_rows(Path(folder), rows))
+    print_table(["On the demo's cohort", "Seconds", "CPU seconds", "Of the fit"], finding_rows())
 
 
 if __name__ == "__main__":
