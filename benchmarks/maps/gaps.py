@@ -5,12 +5,10 @@ from scipy.special import expit
 from scipy.stats import rankdata
 
 
-def as_in_paper(values: np.ndarray, rng: np.random.Generator, is_roll: bool) -> np.ndarray:
-    """The first column's top tenth goes. On the roll, a fifth of two others goes at random too."""
+def as_in_paper(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The first column's top tenth goes, as the paper drops abnormal values of one lab."""
     gaps = np.zeros(values.shape, bool)
-    gaps[:, 0] = values[:, 0] > np.quantile(values[:, 0], 0.7 if is_roll else 0.9)
-    if is_roll:
-        gaps[:, 1:3] = rng.random((len(values), 2)) < 0.2
+    gaps[:, 0] = values[:, 0] > np.quantile(values[:, 0], 0.9)
     return np.where(gaps, np.nan, values)
 
 

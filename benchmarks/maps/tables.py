@@ -13,97 +13,25 @@ FILES = {
     "SUPPORT2": "tables/support2.csv.gz",
     "PhysioNet": "tables/physionet2012_set_a.csv",
     "thyroid": "tables/thyroid.csv",
+    "hepatitis C": "tables/hcv.csv",
     "NHANES": "nhanes/nhanes_adults_2005_2018.csv.gz",
     "diabetes130": "tables/diabetes130.csv.gz",
 }
 
-EICU_PAPER = [
-    "bilirubin",
-    "bun",
-    "creatinine",
-    "albumin",
-    "hematocrit",
-    "age",
-    "eyes",
-    "motor",
-    "verbal",
-    "vent",
-]
-EICU_MORE = [
-    "gender",
-    "intubated",
-    "dialysis",
-    "urine",
-    "wbc",
-    "temperature",
-    "respiratoryrate",
-    "sodium",
-    "heartrate",
-    "meanbp",
-    "ph",
-    "pao2",
-    "pco2",
-    "glucose",
-    "fio2",
-]
-SUPPORT_LABS = [
-    "bili",
-    "crea",
-    "wblc",
-    "alb",
-    "meanbp",
-    "age",
-    "hrt",
-    "resp",
-    "temp",
-    "sod",
-    "pafi",
-    "ph",
-    "glucose",
-    "bun",
-    "urine",
-]
-SUPPORT_MORE = [
-    "sex",
-    "dzgroup",
-    "num.co",
-    "edu",
-    "income",
-    "scoma",
-    "race",
-    "diabetes",
-    "dementia",
-    "ca",
-    "adlp",
-    "adls",
-]
-NHANES_LABS = [
-    "glucose_serum",
-    "creatinine",
-    "alt",
-    "age",
-    "bmi",
-    "hba1c",
-    "hemoglobin",
-    "bun",
-    "albumin",
-    "sbp",
-    "wbc",
-    "platelets",
-    "sodium",
-    "potassium",
-    "cholesterol",
-    "triglycerides",
-    "uric_acid",
-    "glucose_fasting",
-]
-PHYSIONET_TEN = [
-    *(
-        f"{name}_first"
-        for name in ["Bilirubin", "BUN", "Creatinine", "HCT", "HCO3", "Na", "WBC", "HR", "GCS"]
-    ),
-    "Age",
-]
+
+def _names(text: str) -> list[str]:
+    return text.split()
+
+
+EICU_PAPER = _names("bilirubin bun creatinine albumin hematocrit age eyes motor verbal vent")
+EICU_MORE = _names("""gender intubated dialysis urine wbc temperature respiratoryrate sodium
+    heartrate meanbp ph pao2 pco2 glucose fio2""")
+SUPPORT_LABS = _names("bili crea wblc alb meanbp age hrt resp temp sod pafi ph glucose bun urine")
+SUPPORT_MORE = _names("sex dzgroup num.co edu income scoma race diabetes dementia ca adlp adls")
+NHANES_LABS = _names("""glucose_serum creatinine alt age bmi hba1c hemoglobin bun albumin sbp wbc
+    platelets sodium potassium cholesterol triglycerides uric_acid glucose_fasting""")
+PHYSIONET_TEN = _names("""Bilirubin_first BUN_first Creatinine_first HCT_first HCO3_first Na_first
+    WBC_first HR_first GCS_first Age""")
 
 
 def read(name: str) -> pl.DataFrame:
@@ -159,12 +87,21 @@ def swiss_roll(rows: int = 3000, seed: int = 0) -> np.ndarray:
 def complete_sets(rows: int = 3000) -> Iterator[tuple[str, np.ndarray]]:
     """Complete cases of ten variables. The first three are labs with a long upper tail."""
     yield "Swiss roll", swiss_roll(rows)
-    chosen = {
-        "eICU": EICU_PAPER,
-        "SUPPORT2": SUPPORT_LABS[:10],
-        "NHANES": NHANES_LABS[:10],
-        "PhysioNet": PHYSIONET_TEN,
-    }
-    for name, columns in chosen.items():
-        table = read(name).select(columns).drop_nulls()
-        yield name, table.sample(min(rows, len(table)), seed=0).to_numpy().astype(float)
+    yield "eICU", complete_cases("eICU", EICU_PAPER, rows)
+    yield "SUPPORT2", complete_cases("SUPPORT2", SUPPORT_LABS[:10], rows)
+    yield "NHANES", complete_cases("NHANES", NHANES_LABS[:10], rows)
+    yield "PhysioNet", complete_cases("PhysioNet", PHYSIONET_TEN, rows)
+
+
+def other_complete_sets(rows: int = 3000) -> Iterator[tuple[str, np.ndarray]]:
+    """Tables and columns that played no part in designing `ValueDistance`."""
+    columns = _names("cholesterol uric_acid waist sbp calcium hematocrit bmi triglycerides rdw age")
+    yield "NHANES, other labs", complete_cases("NHANES", columns, rows)
+    yield "thyroid", complete_cases("thyroid", _names("TSH T3 TT4 T4U FTI age"), rows)
+    columns = _names("AST GGT BIL ALB ALP ALT CHE CHOL CREA Age")
+    yield "hepatitis C", complete_cases("hepatitis C", columns, rows)
+
+
+def complete_cases(name: str, columns: list[str], rows: int) -> np.ndarray:
+    table = read(name).select(columns).drop_nulls()
+    return table.sample(min(rows, len(table)), seed=0).to_numpy().astype(float)

@@ -5,14 +5,16 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from undercoded.atlas.forest.prefetch import prefetch
 from undercoded.atlas.forest.trees import MAX_DEPTH, UNIT, Ancestry, Trees
 from undercoded.atlas.nearest import empty_keys, offer, split_keys
 from undercoded.compute.arrays import Array, Floats
 from undercoded.compute.jit import kernel
 from undercoded.compute.parallel import parallel_map
 
-_RECALL = 0.992
+_RECALL = 0.99
 _PROBES = 100
+_LINE = 16  # Four-byte numbers in a line of the cache.
 
 
 class Targets(NamedTuple):
@@ -52,7 +54,7 @@ def nearest(
     """The distances and indices of each row's `k` nearest targets: exactly, if without a ballot."""
     keys = empty_keys(len(leaves), k)
     nothing = np.empty(0, np.int32)
-    everyone = Ballot(nothing[None], nothing, nothing, len(targets.heights))
+    everyone = Ballot(np.empty((1, 0), np.uint32), nothing, nothing, 0)
     _nearest(ancestry, targets, ballot or everyone, leaves, keys)
     total, index = split_keys(keys)
     return total / (UNIT * leaves.shape[1]), index
@@ -63,13 +65,13 @@ def calibrate(
 ) -> Ballot | None:
     """Widen the ballot until it finds the neighbours of a sample, or is no quicker than a scan."""
     n = len(leaves)
-    branch, shortlist = 32 + k, 40 + 3 * k
-    if 8 * shortlist > n:
+    branch, shortlist = 32 + k, 100 + 3 * k
+    if 12 * shortlist > n:
         return None
     probes = leaves[np.linspace(0, n - 1, _PROBES).astype(int)]
     found = parallel_map(_farthest_neighbour, np.array_split(probes, 10), ancestry, targets, k)
     radius = np.concatenate(found)
-    members = np.empty(leaves.shape[::-1], np.int32)
+    members = np.empty(leaves.shape[::-1], np.uint32)
     before = np.zeros(len(trees.jump) + 1, np.int64)
     _sort_by_leaf(leaves, before, members)
     while 4 * shortlist < n:
@@ -80,7 +82,7 @@ def calibrate(
         # A probe finds itself, which is no credit to the search.
         if np.mean(distance[:, min(k - 1, 1) :] <= radius) >= _RECALL:
             return ballot
-        branch, shortlist = int(branch * 1.4), int(shortlist * 1.4)
+        branch, shortlist = int(branch * 1.25), int(shortlist * 1.25)
     return None
 
 
@@ -106,20 +108,19 @@ def _nearest(
     paths, heights = targets
     n = len(heights)
     path, lineage = _blank_query(leaves.shape[1])
-    votes, rows = np.zeros(n, np.uint16), np.empty(n + 1, np.uint32)
-    tally = np.empty(leaves.shape[1] + 1, np.int64)
-    for j in range(n):
-        rows[j] = j
+    votes, rows = np.zeros(n, np.uint16), np.empty(n, np.uint32)
+    tally, spans = np.empty(len(path) + 1, np.int64), np.empty((len(path), 2), np.int64)
     for i in range(len(leaves)):
-        count = n if ballot.shortlist == n else _propose(ballot, leaves[i], votes, tally, rows)
-        if count < keys.shape[1]:
-            count = n
-            for j in range(n):
-                rows[j] = j
         height = _load_query(ancestry, leaves[i], path, lineage)
         best = keys[i]
-        for j in rows[:count]:
-            offer(best, height + heights[j] - 2 * _shared(path, lineage, paths, np.int64(j)), j)
+        count = _propose(ballot, leaves[i], spans, votes, tally, rows) if ballot.shortlist else 0
+        is_scan = count < len(best)
+        for slot in range(n if is_scan else count):
+            j = slot if is_scan else np.int64(rows[slot])
+            if slot + 2 < count:
+                for t in range(0, len(path), _LINE):
+                    prefetch(paths, rows[slot + 2] * len(path) + t)
+            offer(best, height + heights[j] - 2 * _shared(path, lineage, paths, j), j)
 
 
 @kernel
@@ -133,11 +134,13 @@ def _load_query(ancestry: Ancestry, leaves: Array, path: Array, lineage: Array) 
     height = 0
     for t in range(len(leaves)):
         path[t] = ancestry.path[leaves[t]]
-        height += ancestry.lineage[leaves[t], MAX_DEPTH]
+        prefetch(ancestry.lineage, leaves[t] * (MAX_DEPTH + 1))
+        prefetch(ancestry.lineage, leaves[t] * (MAX_DEPTH + 1) + MAX_DEPTH)
     for t in range(len(leaves)):
         source, copy = ancestry.lineage[leaves[t]], lineage[t * (MAX_DEPTH + 1) :]
         for depth in range(MAX_DEPTH + 1):
             copy[depth] = source[depth]
+        height += source[MAX_DEPTH]
     return height
 
 
@@ -152,31 +155,40 @@ def _shared(path: Array, lineage: Array, paths: Array, j: int) -> int:
 
 
 @kernel
-def _propose(ballot: Ballot, leaves: Array, votes: Array, tally: Array, rows: Array) -> int:
+def _propose(
+    ballot: Ballot, leaves: Array, spans: Array, votes: Array, tally: Array, rows: Array
+) -> int:
     """Put the shortlist at the front of `rows`, and return its length. `votes` stays zero."""
     members, first, last, shortlist = ballot
-    touched = np.uint64(0)
     for t in range(len(leaves)):
-        for slot in range(first[leaves[t]], last[leaves[t]]):
-            j = np.uint32(members[t, np.uint64(slot)])
-            rows[touched] = j
-            touched += np.uint64(votes[j] == 0)
+        spans[t, 0], spans[t, 1] = first[leaves[t]], last[leaves[t]]
+    seconded = 0
+    for t in range(len(leaves)):
+        ahead = min(t + 4, len(leaves) - 1)
+        for line in range(4):
+            prefetch(members, ahead * len(votes) + spans[ahead, 0] + line * _LINE)
+        for j in members[t, spans[t, 0] : spans[t, 1]]:
             votes[j] += 1
+            if votes[j] == 2:
+                rows[seconded] = j
+                seconded += 1
     for count in range(len(tally)):
         tally[count] = 0
-    for j in rows[:touched]:
+    for j in rows[:seconded]:
         tally[votes[j]] += 1
     needed, room = len(tally) - 1, shortlist
     while needed > 1 and tally[needed] < room:
         room -= tally[needed]
         needed -= 1
     kept = 0
-    for j in rows[:touched]:
+    for j in rows[:seconded]:
         if votes[j] > needed or (votes[j] == needed and room > 0):
             room -= votes[j] == needed
             rows[kept] = j
             kept += 1
-        votes[j] = 0
+    for t in range(len(leaves)):
+        for j in members[t, spans[t, 0] : spans[t, 1]]:
+            votes[j] = 0
     return kept
 
 

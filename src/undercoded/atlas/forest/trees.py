@@ -12,6 +12,7 @@ from undercoded.compute.jit import kernel
 MAX_DEPTH = 31  # A path from the root fits in 32 bits.
 UNIT = 2048  # Heights are whole multiples of 1 / UNIT, so that distances add up exactly.
 BY_VALUE, BY_GAP, FIRST_SHUFFLE = 0, 1, 2
+_ABREAST = 16  # Rows that step down a tree together, so that their reads of memory overlap.
 
 
 class Trees(NamedTuple):
@@ -86,25 +87,27 @@ def _trace(
 def route(trees: Trees, codes: Array) -> Array:
     """The (n, trees) leaves that rows reach."""
     leaves = np.empty((len(codes), len(trees.roots) - 1), np.int32)
-    _route(trees, codes, leaves, *np.empty((2, 1024), np.uint32))
+    _route(trees, codes, leaves, np.empty(_ABREAST, np.uint32), np.array([0, -1]))
     return leaves
 
 
 @kernel
-def _route(trees: Trees, codes: Array, leaves: Array, rows: Array, nodes: Array) -> None:
+def _route(trees: Trees, codes: Array, leaves: Array, nodes: Array, mask: Ints) -> None:
     roots, orders, feature, order, threshold, jump, _ = trees
-    # Many rows step down together, without a branch, so that their memory reads overlap.
-    for start in range(0, len(codes), len(rows)):
-        for t in range(leaves.shape[1]):
-            active = min(len(rows), len(codes) - start)
-            for a in range(active):
-                rows[a], nodes[a] = start + a, roots[t]
-            while active:
-                kept = np.uint64(0)
-                for a in range(active):
-                    i, node = rows[a], nodes[a]
-                    leaves[i, t] = node
-                    goes_right = orders[order[node], codes[i, feature[node]]] > threshold[node]
-                    rows[kept], nodes[kept] = i, node + 1 + goes_right * (jump[node] - 1)
-                    kept += np.uint64(jump[node] > 0)
-                active = np.int64(kept)
+    for t in range(leaves.shape[1]):
+        for start in range(0, len(codes), _ABREAST):
+            rows = codes[start : start + _ABREAST]
+            for a in range(_ABREAST):
+                nodes[a] = roots[t]
+            moving = 1
+            while moving:
+                moving = 0
+                for a in range(len(rows)):
+                    node = nodes[a]
+                    goes_right = orders[order[node], rows[a, feature[node]]] > threshold[node]
+                    # A mask from memory, which the compiler cannot turn into a branch.
+                    step = min(jump[node], 1 | mask[np.uint8(goes_right)] & 0x7FFFFFFF)
+                    nodes[a] = node + step
+                    moving |= step
+            for a in range(len(rows)):
+                leaves[start + a, t] = nodes[a]
