@@ -10,6 +10,7 @@ import sys
 
 import numpy as np
 import polars as pl
+from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.metrics import roc_auc_score
@@ -17,7 +18,8 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from undercoded.workflows import relabel
+from undercoded.relabel.findings import label_sets
+from undercoded.workflows import relabel, review
 
 LABEL, TRUTH, FIRST_OUTSIDE_CYCLE = "told_kidney", "lab_ckd", "2015"
 LABS = [
@@ -49,6 +51,16 @@ def train(X, y, trees=100, seed=0):
     return make_pipeline(filled, forest)
 
 
+def after_review(results, truth):
+    """Label sets after a review of 200 charts, which the truth column answers."""
+    sample = review(results, charts=200).sample
+    answers = np.full(len(truth), np.nan)
+    answers[sample.rows] = truth[sample.rows]
+    X, model = results.table.features, results.model
+    model = clone(model).fit(X, model.labelled_, reviewed=answers, inclusion=sample.inclusion)
+    return label_sets(model, X, 5)
+
+
 def compare(inside, outside, labs, label, truth, keep=4, trees=100):
     """Return the relabelling, and each kind of label's sensitivity, specificity and AUC."""
     X, coded = inside.select(labs).to_numpy(), inside[label].to_numpy() == 1
@@ -56,12 +68,15 @@ def compare(inside, outside, labs, label, truth, keep=4, trees=100):
     best = [labs[j] for j in np.argsort(-original[-1].feature_importances_)[:keep]]
 
     results = relabel(inside, label, features=best, label_sets=5)
-    forests = {
-        "Original codes": [original],
-        "Relabelled at 0.5": [train(X, results.model.relabelled_, trees)],
-        "Five label sets, averaged": [
-            train(X, labels, trees // 5, seed) for seed, labels in enumerate(results.label_sets)
-        ],
+    reviewed_sets = after_review(results, inside[truth].to_numpy())
+    kinds = {
+        "Relabelled at 0.5": [results.model.relabelled_],
+        "Five label sets": results.label_sets,
+        "Five label sets, after 200 charts": reviewed_sets,
+    }
+    forests = {"Original codes": [original]} | {
+        name: [train(X, y, trees // len(sets), seed) for seed, y in enumerate(sets)]
+        for name, sets in kinds.items()
     }
     X_outside, is_case = outside.select(labs).to_numpy(), outside[truth].to_numpy() == 1
     scores = {}
