@@ -10,20 +10,30 @@ import numpy as np
 from benchmarks.measure import print_table
 from undercoded import PUMixture
 from undercoded.relabel.findings import severity_curve, subgroups
-from undercoded.simulate import group_gap, severity_gap
+from undercoded.simulate import demo_cohort, group_gap, severity_gap
+from undercoded.simulate.coding import code_by_severity
 
 PATIENTS = 5000
-SEVERITY_GAPS = [(2, None), (4, None), (2, "lab1"), (4, "lab1")]
+SEVERITY_GAPS = [(2, None), (4, None), (4, "lab1"), (3, "hemoglobin")]
 
 
 def holds(estimate, truth):
     return estimate.low <= truth <= estimate.high
 
 
+def cohort(odds_ratio, severity, seed):
+    """Three normal labs or, for hemoglobin, the demo's skewed labs with their gaps."""
+    if severity != "hemoglobin":
+        return severity_gap(odds_ratio, PATIENTS, severity=severity, seed=seed)
+    X, _, truth = demo_cohort(0, PATIENTS, seed)
+    low = -X[severity].fill_null(strategy="mean").to_numpy()
+    return X, code_by_severity(truth, low, odds_ratio, 0.25, np.random.default_rng(seed + 1)), truth
+
+
 def severity_row(odds_ratio, severity, runs):
     rows = []
     for seed in range(runs):
-        X, labelled, truth = severity_gap(odds_ratio, PATIENTS, severity=severity, seed=seed)
+        X, labelled, truth = cohort(odds_ratio, severity, seed)
         curve = severity_curve(PUMixture().fit(X, labelled), X, severity, [odds_ratio])
         at_random, at_gap = (point.prevalence for point in curve.points)
         rows.append(
