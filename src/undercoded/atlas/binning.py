@@ -24,7 +24,7 @@ class Bins(NamedTuple):
 class Scores(NamedTuple):
     """Codes as numbers for linear models: normal scores, and indicators of levels.
 
-    Score c of a row is ``table[c, codes[source[c]]]``, and NaN for a gap or an unused code.
+    Score c of a row is ``table[c, codes[source[c]]]``, and NaN for a gap.
     """
 
     source: Ints
@@ -38,7 +38,7 @@ def fit_bins(features: Features) -> Bins:
         distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
         if column.is_category:
             code = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), GAP - 1)
-            last = np.arange(len(distinct) - 1)
+            last: Ints = np.arange(len(distinct) - 1)
         else:
             last = _last_of_each_bin(counts)
             code = np.arange(len(last) + 1)
@@ -69,21 +69,21 @@ def to_codes(bins: Bins, values: Floats) -> Array:
     return codes
 
 
-def fit_scores(codes: Array, nominal: Bools) -> Scores:
+def fit_scores(bins: Bins, codes: Array) -> Scores:
     """Centred scores, with a total variance of one for each column."""
     source, tables = [], []
     for j, column in enumerate(codes.T):
         counts = np.bincount(column, minlength=GAP + 1)
         counts[GAP] = 0
-        share = counts / max(counts.sum(), 1)
-        levels = np.count_nonzero(counts)
-        if nominal[j] and levels > 2:
+        seen, levels = max(counts.sum(), 1), min(int(bins.starts[j + 1] - bins.starts[j]), GAP)
+        share = counts / seen
+        if bins.nominal[j] and levels > 2:
             table = np.eye(min(levels, _INDICATORS), GAP + 1)
         else:
-            table = ndtri(np.clip(share.cumsum() - share / 2, 1e-9, 1 - 1e-9))[None]
+            table = ndtri(np.clip(share.cumsum() - share / 2, 0.5 / seen, 1 - 0.5 / seen))[None]
         table = table - (table @ share)[:, None]
-        table /= max(np.sqrt((table**2 @ share).sum()), 1e-9)
-        table[:, counts == 0] = np.nan
+        table /= max(np.sqrt((table**2 @ share).sum()), 1e-3)
+        table[:, levels:] = np.nan
         source += [j] * len(table)
         tables.append(table)
     return Scores(np.array(source), np.concatenate(tables))

@@ -36,9 +36,9 @@ def as_anndata(model: Any, values: Floats, graph: Neighbours, weight: Floats) ->
     obs = {f"{name}_input" if name == "cluster" else name: each for name, each in obs.items()}
     obs["cluster"] = pd.Categorical(model.labels_).rename_categories(str)
     obs["almost_no_data"] = model.almost_no_data_
-    is_other = graph.index != np.arange(len(values))[:, None]
-    distances = as_sparse(graph.distance * is_other, graph.index)
-    connectivities = as_sparse(weight / weight.max(axis=1, keepdims=True) * is_other, graph.index)
+    is_other = graph.row != np.arange(len(values))[:, None]
+    distances = as_sparse(graph.distance * is_other, graph.row)
+    connectivities = as_sparse(weight / weight.max(axis=1, keepdims=True) * is_other, graph.row)
     for matrix in distances, connectivities:
         matrix.eliminate_zeros()
     return anndata.AnnData(
@@ -54,7 +54,7 @@ def as_anndata(model: Any, values: Floats, graph: Neighbours, weight: Floats) ->
             "neighbors": {
                 "distances_key": "distances",
                 "connectivities_key": "connectivities",
-                "params": {"n_neighbors": graph.index.shape[1], "method": "undercoded"},
+                "params": {"n_neighbors": graph.row.shape[1], "method": "undercoded"},
             }
         },
     )

@@ -198,7 +198,7 @@ class PatientMap(TransformerMixin, TableEstimator):
             raise UndercodedError("to_anndata takes the table that the map was fitted on.")
         graph = Neighbours(*self.distance_._neighbours(rows, self._list_length))
         weight = place(self._frozen, graph).weight
-        return as_anndata(self, values, graph._replace(index=self._reference[graph.index]), weight)
+        return as_anndata(self, values, graph._replace(row=self._reference[graph.row]), weight)
 
     @property
     def _list_length(self) -> int:
@@ -303,4 +303,4 @@ def _place(represent: Represent, search: Search, frozen: Frozen, values: Floats)
 
 
 def _count_observed(values: Floats) -> Ints:
-    return np.count_nonzero(~np.isnan(values), axis=1)
+    return np.asarray(np.count_nonzero(~np.isnan(values), axis=1))

@@ -144,7 +144,7 @@ class MuralForest(Distance):
         announce("Sorting the gaps")
         self._bins = fit_bins(features)
         codes = to_codes(self._bins, features.values[kept])
-        scores = fit_scores(codes, self._bins.nominal)
+        scores = fit_scores(self._bins, codes)
         sample = to_scores(scores, codes[sampling.permutation(len(codes))[:_TRIAGE_ROWS]])
         names = [column.name for column in features.columns]
         missing = dict(zip(names, np.isnan(features.values).sum(axis=0).tolist(), strict=True))

@@ -134,5 +134,5 @@ def _weight(values: Floats | None, share: Floats) -> float:
     share = share[: len(values)]
     values = np.clip(values, *values[np.searchsorted(share.cumsum(), [0.01, 0.99])])
     centred = (values - share @ values) / (np.ptp(values) or 1)
-    skewness = abs(share @ centred**3) / (share @ centred**2 + 1e-12) ** 1.5
+    skewness = float(np.abs(share @ centred**3) / (share @ centred**2 + 1e-12) ** 1.5)
     return float(np.sqrt(variety * (0.5 + min(skewness, 2))))

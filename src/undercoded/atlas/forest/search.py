@@ -45,7 +45,8 @@ def distances(ancestry: Ancestry, targets: Targets, leaves: Array) -> Floats:
     """The mean tree distance from each row of `leaves` to each target."""
     result = np.empty((len(leaves), len(targets.heights)))
     _distances(ancestry, targets, leaves, result)
-    return result / (UNIT * leaves.shape[1])
+    result /= UNIT * leaves.shape[1]
+    return result
 
 
 def nearest(
@@ -116,7 +117,7 @@ def _nearest(
         count = _propose(ballot, leaves[i], spans, votes, tally, rows) if ballot.shortlist else 0
         is_scan = count < len(best)
         for slot in range(n if is_scan else count):
-            j = slot if is_scan else np.int64(rows[slot])
+            j = slot if is_scan else int(rows[slot])
             if slot + 2 < count:
                 for t in range(0, len(path), _LINE):
                     prefetch(paths, rows[slot + 2] * len(path) + t)

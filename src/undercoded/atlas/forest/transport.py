@@ -102,7 +102,7 @@ def _credits(trees: Trees, by_tree: Array, columns: int, is_first: Array) -> Flo
     )
     # A node's share of the first cohort less its share of the second is its surplus, rescaled.
     scale = n / (first * (n - first) * UNIT * len(by_tree))
-    return (scale * credits).T.reshape(labellings, columns, 2)
+    return np.asarray(scale * credits).T.reshape(labellings, columns, 2)
 
 
 @kernel

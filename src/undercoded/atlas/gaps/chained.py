@@ -75,8 +75,8 @@ def _impute(
                     row[c] = value
         for j in range(codes.shape[1]):
             if imputed[j] and codes[i, j] == GAP:
-                least = np.inf
-                for code in range(GAP):
+                least, indicators = np.inf, starts[j + 1] - starts[j]
+                for code in range(indicators if indicators > 1 else GAP):
                     error = 0.0
                     for c in range(starts[j], starts[j + 1]):
                         error += (table[c, code] - row[c]) ** 2

@@ -28,7 +28,7 @@ def spectral_clusters(
     `patients` is how many identical rows each stands for. Stability is the mean Jaccard overlap
     with the best-matching cluster of a random part of the graph (Hennig, 2007).
     """
-    n, k = neighbours.index.shape
+    n, k = neighbours.row.shape
     # A kernel as wide as the graph allows, so that stray rows do not break off as clusters.
     affinity = affinities(neighbours, rank=min(k, max(2, n // 5)), decay=10)
     diffusion = diffuse(affinity, _LANDMARKS, rng)

@@ -12,25 +12,25 @@ class Neighbours(NamedTuple):
     """Each row's nearest reference rows, (n, k) and nearest first. A reference row lists itself."""
 
     distance: Floats
-    index: Ints
+    row: Ints
 
 
 def bandwidths(distance: Floats, rank: int) -> Floats:
     """Each row's distance to its neighbour of this rank, or failing that to a farther one."""
     beyond = distance[:, min(rank, distance.shape[1] - 1) :]
     first_positive = (beyond > 0).argmax(axis=1)
-    return np.maximum(beyond[np.arange(len(beyond)), first_positive], 1e-12)
+    return np.asarray(beyond[np.arange(len(beyond)), first_positive].clip(min=1e-12))
 
 
 def kernel(distance: Floats, bandwidth: Floats, decay: float) -> Floats:
     """exp(-(distance / bandwidth) ^ decay), which stays above zero."""
-    return np.exp(-(np.minimum(distance / bandwidth, 50 ** (1 / decay)) ** decay))
+    return np.asarray(np.exp(-(np.minimum(distance / bandwidth, 50 ** (1 / decay)) ** decay)))
 
 
 def affinities(neighbours: Neighbours, rank: int, decay: float) -> Any:
     """The symmetric sparse kernel matrix of the reference rows, each with its own bandwidth."""
     weights = kernel(neighbours.distance, bandwidths(neighbours.distance, rank)[:, None], decay)
-    directed = as_sparse(np.where(weights > 1e-4, weights, 0), neighbours.index)
+    directed = as_sparse(np.where(weights > 1e-4, weights, 0), neighbours.row)
     directed.eliminate_zeros()
     return ((directed + directed.T) / 2).tocsr()
 

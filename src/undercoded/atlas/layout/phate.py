@@ -54,7 +54,7 @@ def _guttman_transform(distance: Floats, points: Floats, moved: Floats, ratio: F
             length = np.sqrt(ratio[j])
             misfit += (length - wanted[j]) * (length - wanted[j])
             ratio[j] = wanted[j] / length
-        stress += misfit
+        stress += float(misfit)
         for axis in range(dimensions):
             line, here, pull = points[axis], points[axis, i], np.float32(0)
             for j in range(m):

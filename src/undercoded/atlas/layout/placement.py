@@ -40,4 +40,4 @@ def vote(placed: Placed, labels: Ints) -> Ints:
     rows, totals = np.arange(n) * count, np.zeros(n * count, np.float32)
     for neighbour, weight in zip(placed.neighbour.T, placed.weight.T, strict=True):
         totals[rows + labels[neighbour]] += weight
-    return totals.reshape(n, count).argmax(axis=1)
+    return np.asarray(totals.reshape(n, count).argmax(axis=1))

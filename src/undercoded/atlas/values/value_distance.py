@@ -106,7 +106,7 @@ def _fit_terms(features: Features) -> Terms:
         else:
             share = np.bincount(seen.astype(int)) / len(seen)
             levels = np.argsort(-share, kind="stable")[:_MOST_LEVELS]
-            spread = np.sqrt(share[levels] @ (1 - share[levels]))
+            spread = float(np.sqrt(share[levels] @ (1 - share[levels])))
             terms += [(j, level, share[level], spread) for level in levels]
     source, level, centre, spread = np.array(terms).T
     return Terms(source.astype(np.intp), level, centre, spread)

@@ -1,0 +1,66 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from undercoded import MuralForest, PatientMap, UndercodedError, ValueDistance, load
+
+DISTANCES = [MuralForest(n_estimators=10), MuralForest("paper", n_estimators=10), ValueDistance()]
+
+
+@parametrize_with_checks([*DISTANCES[::2], PatientMap(MuralForest(n_estimators=10))])
+def test_scikit_learns_conventions(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("model", DISTANCES)
+def test_useless_columns_are_left_out_and_named(clinic, model):
+    table = clinic[0].with_columns(
+        blank=None,
+        site=pl.lit(3),
+        number=pl.int_range(600).shuffle(0) + 1000,
+        name=pl.format("P{}", pl.int_range(600)),
+    )
+    expected = model.fit(clinic[0]).distances(clinic[0][:20])
+    assert np.array_equal(model.fit(table).distances(clinic[0][:20]), expected)
+    reasons = {"blank": "empty", "site": "constant", "number": "id-like", "name": "id-like"}
+    assert model.left_out_ == reasons
+
+
+@pytest.mark.parametrize("model", DISTANCES)
+def test_arrays_and_frames_give_the_same_neighbours(clinic, model):
+    table = clinic[0].drop("ward").with_columns(site=1).select(pl.col("site"), pl.exclude("site"))
+    expected = model.fit(table).kneighbors(table[:9])
+    for X in table.to_numpy(), pd.DataFrame(table.to_numpy(), columns=table.columns):
+        np.testing.assert_array_equal(model.fit(X).kneighbors(X[:9]), expected)
+
+
+@pytest.mark.parametrize("model", DISTANCES)
+def test_without_a_table_each_row_is_left_out_of_its_own_neighbours(clinic, model, tmp_path):
+    distance, index = model.fit(clinic[0]).kneighbors(n_neighbors=4)
+    dense = model.distances() + np.diag([np.inf] * 600)
+    assert np.array_equal(distance, np.sort(dense)[:, :4])
+    assert np.array_equal(distance, np.take_along_axis(dense, index, axis=1))
+    model.save(tmp_path / "model")
+    assert np.array_equal(load(tmp_path / "model").kneighbors(clinic[0], 5)[0][:, 1:], distance)
+
+
+def test_a_box_that_is_ticked_or_blank_tells_patients_apart():
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame({"age": rng.normal(size=200), "smoker": ["yes", None] * 100})
+    index = MuralForest().fit(table).kneighbors(n_neighbors=3)[1]
+    assert (index % 2 == np.arange(200)[:, None] % 2).mean() > 0.95
+
+
+@pytest.mark.parametrize("model", DISTANCES[::2])
+def test_what_cannot_be_done_is_refused_in_a_sentence(model):
+    X = np.random.default_rng(0).normal(size=(50, 2))
+    with pytest.raises(UndercodedError, match="Too few rows"):
+        model.fit(X[:4])
+    with pytest.raises(UndercodedError, match="'x0' is constant"):
+        model.fit(np.ones((50, 1)))
+    with pytest.raises(UndercodedError, match="too few for 50 neighbours"):
+        model.fit(X).kneighbors(n_neighbors=50)
+    with pytest.raises(UndercodedError, match="8,000 GB"):
+        model.distances(np.zeros((10**6, 2)))
