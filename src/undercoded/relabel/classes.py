@@ -27,17 +27,11 @@ _GROUPS = ("case", "non_case", "difference")
 
 
 class Classes(NamedTuple):
-    """`probability` is 1 where labelled; `doubt` is the mean of p (1 - p) where not."""
+    """`probability` is 1 where labelled; `variance` is of the share of cases in U, given theirs."""
 
     probability: Floats
-    doubt: float
+    variance: float
     summary: pl.DataFrame
-
-    def realise(self, expected: Floats, unlabelled: int, rng: np.random.Generator) -> Floats:
-        """From draws of the expected share of cases, draws of the share that really are cases."""
-        mean = expected.mean()
-        trials = int(np.clip(unlabelled * mean * (1 - mean) / max(self.doubt, 1e-12), 1, 1e12))
-        return np.asarray(rng.binomial(trials, np.clip(expected, 0, 1)) / trials)
 
 
 class _Bins(NamedTuple):
@@ -69,7 +63,7 @@ def describe_classes(
     cases = tally[..., :-1]
     weights = rng.standard_gamma(np.maximum([cases, tally[..., -1:] - cases], 0)) + 1e-30
     summary = pl.DataFrame(list(_rows(weights, bins, cohort)), infer_schema_length=None)
-    return Classes(np.hstack(pieces), doubt / cohort.n_unlabelled, summary)
+    return Classes(np.hstack(pieces), doubt / cohort.n_unlabelled**2, summary)
 
 
 def _bins(cohort: Cohort, strata: Strata) -> _Bins:

@@ -38,6 +38,11 @@ class Cohort(NamedTuple):
         return np.flatnonzero([column.is_category for column in self.columns])
 
     @property
+    def has_no_labs(self) -> Bools:
+        """Who lacks every lab of a table that has some."""
+        return np.asarray(np.isnan(self.values[:, self.labs]).all(axis=1) & bool(len(self.labs)))
+
+    @property
     def n_labelled(self) -> int:
         return int(np.count_nonzero(self.labelled))
 

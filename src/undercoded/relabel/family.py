@@ -2,6 +2,8 @@
 
 from typing import Protocol
 
+import numpy as np
+
 from undercoded.compute.arrays import Array, Floats
 from undercoded.relabel.cohort import Cohort
 from undercoded.relabel.prior import Prior
@@ -32,6 +34,12 @@ class Family(Protocol):
 
     def log_prior(self, positions: Floats, prior: Prior) -> Floats:
         """The log prior of each position, up to terms that no `Prior` changes and a constant."""
+
+    def realise(self, shares: Floats, variance: float, rng: np.random.Generator) -> Floats:
+        """Add to the sampler's hidden shares whatever uncertainty they lack.
+
+        `variance` is that of the share of cases in U when every patient's chance is known.
+        """
 
     def axes(self, columns: tuple[Column, ...]) -> Axes:
         """The names of each parameter's axes, and the labels along them."""

@@ -17,6 +17,7 @@ Keys = Sequence[str | int] | None
 
 FEWEST_PATIENTS = 5  # Labelled, and unlabelled.
 MOST_FEATURES = 200
+_NOT_LABELS = None, np.inf, -np.inf
 
 
 def read_labels(y: Any, pos_label: Any) -> tuple[Array, Bools]:
@@ -24,8 +25,12 @@ def read_labels(y: Any, pos_label: Any) -> tuple[Array, Bools]:
     if y is None:
         raise UndercodedError("PUMixture requires y to be passed, but the target y is None.")
     y = column_or_1d(np.asarray(y), warn=True)
-    if y.dtype.kind in "fO" and any(label is None or label != label for label in set(y.tolist())):
-        raise UndercodedError("The labels contain NaN or null; give uncoded patients a 0 instead.")
+    if y.dtype.kind in "fO" and any(
+        label in _NOT_LABELS or label != label for label in set(y.tolist())
+    ):
+        raise UndercodedError(
+            "The labels contain NaN, null or infinity; give uncoded patients a 0 instead."
+        )
     if (kind := type_of_target(y, input_name="y", raise_unknown=True)) != "binary":
         raise UndercodedError(  # scikit-learn's checks ask for these words.
             f"Only binary classification is supported: coded or not. The labels are {kind}."
@@ -42,12 +47,13 @@ def read_labels(y: Any, pos_label: Any) -> tuple[Array, Bools]:
     return classes, y == (classes[-1] if pos_label is None else pos_label)
 
 
-def require_patients(labelled: Bools, fewest: int = FEWEST_PATIENTS) -> None:
+def require_patients(labelled: Bools, features: int, fewest: int = FEWEST_PATIENTS) -> None:
     """Refuse a cohort with fewer than `fewest` labelled or unlabelled patients."""
     for kind, count in (("labelled", labelled.sum()), ("unlabelled", (~labelled).sum())):
         if count < fewest:
             raise UndercodedError(
-                f"Too few {kind} patients: {count} found, and at least {fewest} are needed."
+                f"Too few {kind} patients: {count} found, and at least {fewest} are needed "
+                f"to fit {features} feature(s)."
             )
 
 
@@ -75,7 +81,7 @@ def make_cohort(features: Features, labelled: Bools, groups: Array) -> Cohort:
         raise UndercodedError(
             f"X has {len(features.values):,} rows, but there are {len(labelled):,} labels."
         )
-    require_patients(labelled)
+    require_patients(labelled, len(features.columns))
     return Cohort(features.columns, features.values, labelled, groups, np.zeros(len(labelled)))
 
 

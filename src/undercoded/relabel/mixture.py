@@ -156,9 +156,8 @@ class PUMixture(ClassifierMixin, BaseEstimator):
             described = describe_classes(fit.family, positions, cohort, summary_rng)
 
         self._family, self._positions = fit.family, fit.posterior.positions
-        self._shares = fit.posterior.hidden_share
-        if fit.family.name == "flexible":
-            self._shares = described.realise(self._shares, cohort.n_unlabelled, summary_rng)
+        shares = fit.posterior.hidden_share
+        self._shares = fit.family.realise(shares, described.variance, summary_rng)
         self._coded_share = float(labelled.mean())
         self._set_columns(cohort.columns, has_names(X))
         self.classes_, self.labelled_ = classes, labelled
@@ -208,7 +207,7 @@ class PUMixture(ClassifierMixin, BaseEstimator):
         return scoring.log_odds(self._family, scoring.spaced(self._positions, n_draws), values)
 
     def log_prior(self, prior: Prior | None) -> Floats:
-        """(chains, draws): each draw's log density under `prior`, for reweighting between priors."""
+        """(chains, draws): the draws' log densities under `prior`, to reweight between priors."""
         check_is_fitted(self)
         flat = self._positions.reshape(-1, self._positions.shape[-1])
         return self._family.log_prior(flat, prior or Prior()).reshape(self._shares.shape)

@@ -14,9 +14,8 @@ def bin_edges(ordered: Floats, shares: Floats, fewest: int = FEWEST_IN_BIN) -> I
     """
     wanted = ordered[(shares * len(ordered)).astype(np.intp)]
     cuts = np.union1d(*(np.searchsorted(ordered, wanted, side) for side in ("left", "right")))
-    is_tied = np.diff(cuts, prepend=-2) > 1
     edges = [0]
-    for cut in cuts[is_tied]:
+    for cut in cuts:
         if cut - edges[-1] >= fewest and len(ordered) - cut >= fewest:
             edges.append(cut)
     return np.array([*edges, len(ordered)])

@@ -18,6 +18,8 @@ _LOG_FLOOR = -4.0
 # Held-out labels must be e^2 times likelier with the features than without, which noise seldom is.
 _CLEAR_GAIN = 2.0
 _CLEAR_LEAD = 2.0
+# In fewer patients a wrong shape can go unseen, so the t must earn its place by prediction.
+_ENOUGH_TO_SEE_SHAPE = 1500
 
 
 class Candidate(NamedTuple):
@@ -88,8 +90,8 @@ def choose(
         reason = "Neither family predicted held-out labels, and this one assumes less."
     elif misfit:
         reason = "The labs do not follow the t shape, so their shape was left free."
-    elif lead < -_CLEAR_LEAD:
-        reason = "It predicted held-out labels better than the t family."
+    elif lead < (_CLEAR_LEAD if len(student.gain) < _ENOUGH_TO_SEE_SHAPE else -0.5):
+        reason = "The t family, which assumes more, did not predict held-out labels clearly better."
     else:
         how = "better than" if lead > _CLEAR_LEAD else "as well as"
         reason = f"The labs follow the t shape, and it predicted held-out labels {how} free shapes."

@@ -17,7 +17,7 @@ ASSUMPTION = (
     "The estimate assumes that coded cases resemble uncoded ones, which no fit can test. "
     "If sicker patients are likelier to be coded, more cases are hidden than it says."
 )
-_WIDE, _HOPELESSLY_WIDE = 0.2, 0.6
+_WIDE, _HOPELESSLY_WIDE = 0.2, 0.55
 _HOPELESS_RHAT = 1.2
 _POOR_AUC = 0.6
 _FEW_LABELLED = 30

@@ -10,51 +10,21 @@ from undercoded.relabel.cohort import Cohort
 from undercoded.relabel.family import Axes
 from undercoded.relabel.flexible.posterior import (
     BLOCK,
-    CURVE_TERMS,
     RATE_SPREAD,
     FlexibleTarget,
     Shape,
     case_log_odds,
 )
-from undercoded.relabel.flexible.scores import REACH, Scores, fill_gaps
+from undercoded.relabel.flexible.scores import fill_gaps
+from undercoded.relabel.flexible.terms import Terms
 from undercoded.relabel.prior import Prior
 from undercoded.relabel.sampling.target import beta_prior
 from undercoded.table.features import Column
 
 _IMPUTATIONS = 32
-
-
-class Terms(NamedTuple):
-    """The linear terms of g: the scores, then products of scores, then indicators of gaps.
-
-    An indicator does not make a gap evidence. The testing odds already account for how often
-    each pattern is labelled, so its coefficient only restores the level that filling the gap lost.
-
-    Attributes
-    ----------
-    scores : Scores
-    pairs : (pairs, 2) int
-        The scores that are multiplied.
-    gaps : (indicators, scores) bool
-        An indicator is on when all of these are missing.
-    """
-
-    scores: Scores
-    pairs: Ints
-    gaps: Bools
-
-    def columns(self, filled: Array, missing: Bools) -> list[Array]:
-        """The terms' values, in units that keep a score's powers within 1."""
-        z = np.ascontiguousarray(np.clip(filled, -REACH, REACH).T) / np.float32(REACH)
-        products = [z[a] * z[b] for a, b in self.pairs]
-        return [*z, *products, *(missing[:, which].all(axis=1) for which in self.gaps)]
-
-    def fill(self, values: Floats) -> tuple[Array, Bools]:
-        """The scores with their gaps filled, and where the gaps were."""
-        scores = self.scores.with_gaps(values)
-        missing = np.isnan(scores)
-        fill_gaps(scores, self.scores.precision)
-        return scores, missing
+# No number of patients makes g's shape exact. This is the error that is allowed for it, as a
+# standard deviation of the hidden share's logit; docs/methods.md says how it was set.
+_SHAPE_ERROR = 0.07
 
 
 class FlexibleFamily(NamedTuple):
@@ -74,13 +44,18 @@ class FlexibleFamily(NamedTuple):
         return 2 + int(self.shape.rates) + sum(self.shape.loading.shape)
 
     def target(self, cohort: Cohort, prior: Prior) -> FlexibleTarget:
-        filled, missing = self.terms.fill(cohort.values)
+        base = cohort.base_log_odds
+        if not self._fits_blanks:
+            base, cohort = base[~cohort.has_no_labs], cohort.take(~cohort.has_no_labs)
+        filled, missing = self.terms.scores.filled(cohort.values)
         members = [(filled[:, a] > 0) & ~missing[:, a] for a in self.rated]
         rates = [member - member[cohort.labelled].mean() for member in members]
         columns = [*self.terms.columns(filled, missing), *rates]
-        table = _blocks([*columns, cohort.base_log_odds, cohort.labelled], len(filled))
-        alpha, beta = map(float, prior.hidden_share)
-        return FlexibleTarget(table, len(filled), self.shape, alpha, beta)
+        table = _blocks([*columns, base, cohort.labelled], len(filled))
+        # The likelihood falls at neither end: a share of 0 is a plain logistic regression, and 1 is
+        # no signal. So the prior is multiplied by pi (1 - pi).
+        alpha, beta = prior.hidden_share
+        return FlexibleTarget(table, len(filled), self.shape, alpha + 1.0, beta + 1.0)
 
     def scale(self, cohort: Cohort) -> Floats:
         scale = np.full(self.size, (1 + cohort.n_labelled / 20) ** -0.5)
@@ -89,20 +64,21 @@ class FlexibleFamily(NamedTuple):
         return scale
 
     def log_odds(self, values: Floats, positions: Floats) -> Array:
-        filled, missing = self.terms.fill(values)
+        filled, missing = self.terms.scores.filled(values)
         result = self._log_odds(filled, missing, positions)
-        # A gap that fitting seldom saw has no indicator: average over what it might have been.
-        has_indicator = self.terms.gaps[self.terms.gaps.sum(axis=1) < missing.shape[1]].any(axis=0)
-        unforeseen = missing & ~has_indicator
-        unforeseen[:, self.terms.scores.labs :] = False
-        foreseen = missing[:, : self.terms.scores.labs].all(axis=1) & self._knows_blanks
-        if len(rows := np.flatnonzero(unforeseen.any(axis=1) & ~foreseen)):
+        # Gaps that have no indicator are averaged over what their values might have been.
+        is_lab = self.terms.scores.level < 0
+        unforeseen = missing & is_lab & ~self.terms.gaps.any(axis=0)
+        if not self._fits_blanks:
+            unforeseen[missing[:, is_lab].all(axis=1)] = is_lab
+        if len(rows := np.flatnonzero(unforeseen.any(axis=1))):
+            foreseen = missing[rows] & ~unforeseen[rows]
             chance = np.zeros((len(positions), len(rows)), dtype=np.float32)
             for noise in self._noise():
                 guess = np.where(unforeseen[rows], np.float32(np.nan), noise)
                 fill_gaps(guess, self.terms.scores.precision)
                 imputed = filled[rows] + noise - guess
-                chance += expit(self._log_odds(imputed, missing[rows] & has_indicator, positions))
+                chance += expit(self._log_odds(imputed, foreseen, positions))
             result[:, rows] = logit(np.clip(chance / _IMPUTATIONS, 1e-20, 1 - 1e-7))
         return result
 
@@ -110,19 +86,17 @@ class FlexibleFamily(NamedTuple):
         alpha, beta = map(float, prior.hidden_share)
         return np.array([beta_prior(x, alpha, beta)[0] for x in positions[:, 0]])
 
+    def realise(self, shares: Floats, variance: float, rng: np.random.Generator) -> Floats:
+        mean = shares.mean()
+        shift = _SHAPE_ERROR * rng.standard_normal(shares.shape)
+        shares = expit(logit(np.clip(shares, 1e-12, 1 - 1e-12)) + shift)
+        trials = int(np.clip(mean * (1 - mean) / max(variance, 1e-15), 1, 1e15))
+        return np.asarray(rng.binomial(trials, shares) / trials)
+
     def axes(self, columns: tuple[Column, ...]) -> Axes:
-        scores = self.terms.scores
-        names = [
-            columns[j].name + (f" = {(columns[j].levels or ())[level]}" if level >= 0 else "")
-            for j, level in zip(scores.column, scores.level, strict=True)
-        ]
-        terms = ["intercept", *names, *(f"{names[a]} x {names[b]}" for a, b in self.terms.pairs)]
-        terms += [f"{', '.join(np.array(names)[which])} missing" for which in self.terms.gaps]
-        terms += [
-            f"{name}, bend {b + 1}" for name in names[: scores.labs] for b in range(CURVE_TERMS)
-        ]
+        scores = self.terms.scores.names(columns)
         dims = {"coefficient": ["term"], "log_coding_rate": ["group"]}
-        return dims, {"term": terms, "group": [names[a] for a in self.rated]}
+        return dims, {"term": self.terms.names(columns), "group": [scores[a] for a in self.rated]}
 
     def parameters(self, positions: Floats) -> dict[str, Floats]:
         shape, first_rate = self.shape, 2 + self.shape.loading.shape[1]
@@ -137,7 +111,7 @@ class FlexibleFamily(NamedTuple):
         return {name: draws for name, draws in named.items() if draws.size}
 
     @property
-    def _knows_blanks(self) -> bool:
+    def _fits_blanks(self) -> bool:
         return bool((self.terms.gaps[:, : self.terms.scores.labs].all(axis=1)).any())
 
     def _log_odds(self, filled: Array, missing: Bools, positions: Floats) -> Array:

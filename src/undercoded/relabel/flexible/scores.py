@@ -5,10 +5,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from undercoded.compute.arrays import Array, Floats, Ints
+from undercoded.compute.arrays import Array, Bools, Floats, Ints
 from undercoded.compute.jit import kernel
 from undercoded.relabel.cohort import Cohort
 from undercoded.relabel.quantiles import FEWEST_IN_BIN, bin_edges, bin_means, observed
+from undercoded.table.features import Column
 
 REACH = 3.0  # No score lies further from zero.
 MOST_LEVELS = 24
@@ -69,13 +70,26 @@ class Scores(NamedTuple):
             scores[:, a] = np.where(np.isnan(values[:, j]), np.nan, score)
         return scores
 
+    def filled(self, values: Floats) -> tuple[Array, Bools]:
+        """The scores with their gaps filled, and where the gaps were."""
+        scores = self.with_gaps(values)
+        missing = np.isnan(scores)
+        fill_gaps(scores, self.precision)
+        return scores, missing
+
+    def names(self, columns: tuple[Column, ...]) -> list[str]:
+        return [
+            columns[j].name + (f" = {(columns[j].levels or ())[level]}" if level >= 0 else "")
+            for j, level in zip(self.column, self.level, strict=True)
+        ]
+
 
 @kernel
 def fill_gaps(scores: Array, precision: Floats) -> None:
     """Replace each NaN by its Gaussian conditional mean, found by Gauss-Seidel sweeps."""
     gaps = np.empty(len(precision), np.int64)
-    for row in scores:
-        count = 0
+    for i in range(len(scores)):
+        row, count = scores[i], 0
         for a in range(len(row)):
             if np.isnan(row[a]):
                 row[a], gaps[count] = 0, a

@@ -58,7 +58,7 @@ class StudentFamily(NamedTuple):
     def target(self, cohort: Cohort, prior: Prior) -> StudentTarget:
         strata = self.strata.assign(cohort.values)
         rows, _ = arrange(self.standardise(cohort.values), strata, cohort.labelled)
-        return StudentTarget(rows, self.strata.group, _hyper(prior))
+        return StudentTarget(rows, self.strata.group, hyper(prior))
 
     def scale(self, cohort: Cohort) -> Floats:
         strata, labs = self.shape
@@ -87,8 +87,11 @@ class StudentFamily(NamedTuple):
 
     def log_prior(self, positions: Floats, prior: Prior) -> Floats:
         nobody, _ = arrange(np.empty((0, len(self.labs))), np.empty(0, int), np.empty(0, bool))
-        target = StudentTarget(nobody, self.strata.group, _hyper(prior))
+        target = StudentTarget(nobody, self.strata.group, hyper(prior))
         return np.array([evaluate(target, position)[0] for position in positions])
+
+    def realise(self, shares: Floats, variance: float, rng: np.random.Generator) -> Floats:
+        return shares
 
     def axes(self, columns: tuple[Column, ...]) -> Axes:
         component, labs = ["class", "stratum"], [columns[j].name for j in self.labs]
@@ -106,7 +109,7 @@ class StudentFamily(NamedTuple):
         return named
 
 
-def _hyper(prior: Prior) -> Hyper:
+def hyper(prior: Prior) -> Hyper:
     return Hyper(*map(float, np.hstack(astuple(prior))))
 
 

@@ -11,7 +11,7 @@ from undercoded.relabel.student.scale import LabScale
 
 _COPIES = 4
 _SHARES = np.array([0.005, 0.02, 0.06, 0.15, 0.3, 0.5, 0.7, 0.85, 0.94, 0.98, 0.995])
-_LEVEL = 0.001
+_LEVEL = 0.005
 
 
 def fits_badly(
@@ -35,7 +35,7 @@ def fits_badly(
     for k, j in np.ndindex(freedom.shape):
         rows = np.ix_((stratum == j) & (is_case == (k == 0)), family.labs)
         noise = rng.standard_normal(twins[rows].shape) @ np.linalg.cholesky(scatter[k, j]).T
-        noise *= np.sqrt(freedom[k, j] / rng.chisquare(freedom[k, j], (len(noise), 1)))
+        noise *= np.sqrt(freedom[k, j] / (rng.chisquare(freedom[k, j], (len(noise), 1)) + 1e-12))
         twins[rows] = np.where(np.isnan(twins[rows]), np.nan, location[k, j] + noise)
 
     def statistics(values: Floats) -> Floats:

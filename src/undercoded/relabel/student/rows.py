@@ -1,5 +1,6 @@
 """Patients laid out in blocks, so that one vector instruction serves several of them."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +48,7 @@ def arrange(labs: Floats, strata: Ints, labelled: Bools) -> tuple[Rows, Ints]:
     edges = np.flatnonzero(np.diff(key[order], prepend=-1, append=-1))
 
     blocks, gaps, first_gap = [], [np.empty(0)], 0
-    for first, stop in zip(edges[:-1], edges[1:], strict=True):
+    for first, stop in pairwise(edges):
         row = order[first]
         for start in range(first, stop, BLOCK):
             size = min(BLOCK, stop - start)

@@ -1,0 +1,32 @@
+"""Small cohorts and checks that the tests of the mixture share."""
+
+import numpy as np
+
+from undercoded.relabel.inputs import make_cohort, read_features
+from undercoded.relabel.sampling.target import evaluate
+from undercoded.simulate import Simulated
+
+
+def as_cohort(X, labelled, groups=None):
+    features, positions = read_features(X, None, groups)
+    return make_cohort(features, labelled, positions)
+
+
+def gaussian_labs(n=4000, prevalence=0.25, coded=0.05, shift=1.2, labs=3, seed=0):
+    """Independent labs that are `shift` higher in cases. `coded` is a share of everyone."""
+    rng = np.random.default_rng(seed)
+    place = rng.permutation(n) / n
+    X = rng.standard_normal((n, labs)) + shift * (place < prevalence)[:, None]
+    return Simulated(X, place < coded, place < prevalence)
+
+
+def with_gaps(X, chance, seed=0):
+    """`X` with each value missing by its row's `chance`."""
+    gaps = np.random.default_rng(seed).random(X.shape) < np.reshape(chance, (-1, 1))
+    return np.where(gaps, np.nan, X)
+
+
+def numerical_gradient(target, position, step=0.01):
+    nudges = np.eye(len(position)) * step
+    rises = [evaluate(target, position + e)[0] - evaluate(target, position - e)[0] for e in nudges]
+    return np.array(rises) / (2 * step)

@@ -1,0 +1,59 @@
+import numpy as np
+import polars as pl
+import pytest
+from scipy.special import expit, log_expit
+
+from tests.relabel.cohorts import as_cohort, gaussian_labs, numerical_gradient, with_gaps
+from undercoded.relabel.flexible.design import learn_flexible
+from undercoded.relabel.flexible.scores import Scores
+from undercoded.relabel.prior import Prior
+from undercoded.relabel.sampling.target import evaluate, log_density
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    X, labelled, _ = gaussian_labs(n=700, coded=0.12)
+    site = np.random.default_rng(0).choice(["a", "b", "c"], len(X))
+    X = pl.DataFrame(with_gaps(X, 0.15)).with_columns(site=site)
+    cohort = as_cohort(X, labelled, groups=["site"])
+    family, peak = learn_flexible(Scores.of(cohort, cohort), cohort, cohort, Prior())
+    cohort = cohort.take(~cohort.has_no_labs)
+    return cohort, family, peak + np.random.default_rng(1).normal(0, 0.2, len(peak))
+
+
+def naive_log_chance(cohort, family, position):
+    named = family.parameters(position)
+    columns = np.array(family.terms.columns(*family.terms.scores.filled(cohort.values)), float)
+    curves = [
+        (z[:, None] ** np.arange(1, 8) @ bends).T
+        for z, bends in zip(columns, family.shape.bends, strict=False)
+    ]
+    design = np.vstack([np.ones(len(cohort.values)), columns, *curves]).T - family.shape.centre
+    g, softness = position[0] + design @ named["coefficient"], named["link_softness"]
+    return softness * log_expit(g / softness)
+
+
+def test_the_kernels_give_the_chance_that_the_formula_does(fitted):
+    cohort, family, position = fitted
+    chance = np.exp(naive_log_chance(*fitted))
+    scored = expit(family.log_odds(cohort.values, position[None])[0])
+    np.testing.assert_allclose(scored, chance, atol=2e-4)
+    share = log_density(family.target(cohort, Prior()), position, np.empty_like(position))[1]
+    assert share == pytest.approx(chance[~cohort.labelled].mean(), abs=1e-5)
+
+
+def test_the_gradient_is_that_of_the_height(fitted):
+    cohort, family, position = fitted
+    target = family.target(cohort, Prior(hidden_share=(2, 5)))
+    np.testing.assert_allclose(
+        evaluate(target, position)[1], numerical_gradient(target, position, 0.004), 0.01, 0.03
+    )
+
+
+def test_gaps_are_filled_with_their_conditional_means(fitted):
+    cohort, family, _ = fitted
+    filled, missing = family.terms.scores.filled(cohort.values)
+    covariance = np.linalg.inv(family.terms.scores.precision)
+    for row, gap in zip(filled[:100], missing[:100], strict=True):
+        mean = covariance[gap][:, ~gap] @ np.linalg.solve(covariance[~gap][:, ~gap], row[~gap])
+        np.testing.assert_allclose(row[gap], mean, atol=1e-3)

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from scipy.special import expit
+
+from tests.relabel.cohorts import as_cohort, gaussian_labs
+from undercoded.relabel.prior import Prior
+from undercoded.relabel.student.family import Parameters, to_positions
+from undercoded.relabel.student.misfit import fits_badly
+from undercoded.relabel.student.scale import LabScale
+from undercoded.relabel.student.search import best_mode, learn_student
+from undercoded.simulate import label_switching, paper_case
+
+
+def learn(X, labelled):
+    cohort = as_cohort(X, labelled)
+    return cohort, *learn_student(cohort, cohort, Prior())
+
+
+@pytest.mark.parametrize("swapped", [(), (0,), (1,), (0, 1)])
+def test_each_of_the_papers_four_modes_leads_to_the_true_one(swapped):
+    cohort, family, _ = learn(*label_switching()[:2])
+    # By class and stratum, with women first.
+    location, freedom = np.array([[2.0, 1], [4, 3]]), np.array([[2.0, 2], [5, 5]])
+    weight = np.array([[0.15, 0.15], [0.35, 0.35]])
+    for array in (location, freedom, weight):
+        array[:, swapped] = array[::-1, swapped]
+    start = Parameters(
+        weight[0].sum(),
+        weight / weight.sum(axis=1, keepdims=True),
+        family.lab_scale.apply(location.reshape(4, 1).repeat(3, axis=1)).reshape(2, 2, 3),
+        np.tile(np.diag(family.lab_scale.spread**-2), (2, 2, 1, 1)),
+        freedom,
+    )
+    peak = best_mode(family, cohort, Prior(), to_positions(start))
+    assert expit(peak[0]) == pytest.approx(0.3, abs=0.03)
+
+
+def test_only_the_skewed_lab_is_transformed():
+    X, labelled, _ = gaussian_labs(shift=2)
+    X[:, 1] = np.exp(X[:, 1] / 2)
+    power = learn(X, labelled)[1].lab_scale.power
+    assert power[0] == power[2] == 1
+    assert power[1] < 0.6
+
+
+def test_a_scale_inverts_and_knows_its_jacobian():
+    labs = np.random.default_rng(0).gamma(2, size=(200, 3))
+    scale = LabScale.of(labs, np.array([0, 1, 2.0]))
+    np.testing.assert_allclose(scale.invert(scale.apply(labs)), labs)
+    slopes = (scale.apply(labs + 1e-6) - scale.apply(labs)) / 1e-6
+    np.testing.assert_allclose(scale.log_jacobian(labs), np.log(slopes).sum(axis=1), atol=1e-4)
+
+
+@pytest.mark.parametrize(("case", "is_bad"), [(1, False), (2, True), (3, True)])
+def test_a_wrong_shape_is_seen(case, is_bad):
+    cohort, family, peak = learn(*paper_case(case)[:2])
+    assert fits_badly(family, cohort, peak, np.random.default_rng(0)) == is_bad

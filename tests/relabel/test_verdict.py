@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+from tests.relabel.cohorts import gaussian_labs, with_gaps
+from undercoded import PUMixture
+from undercoded.simulate import paper_case
+
+
+@pytest.mark.parametrize("family", ["auto", "t"])
+def test_noise_is_not_identified_and_relabels_nobody(family):
+    X, labelled, _ = gaussian_labs(n=1500, shift=0)
+    model = PUMixture(family, max_draws=500).fit(X, labelled)
+    assert model.verdict_.status == "not_identified"
+    assert "better than chance" in model.verdict_.reasons[0]
+    np.testing.assert_array_equal(model.relabelled_, labelled)
+    assert not model.predict(X).any()
+
+
+def test_being_tested_more_is_no_signal():
+    X, labelled, _ = gaussian_labs(n=2000, shift=0, coded=0.1)
+    model = PUMixture(max_draws=500).fit(with_gaps(X, np.where(labelled, 0.1, 0.6)), labelled)
+    assert model.verdict_.status == "not_identified"
+    assert model.held_out_auc_ < 0.58
+
+
+def test_a_feature_that_gives_the_label_away_is_named():
+    X, labelled, _ = gaussian_labs(n=2000, coded=0.1)
+    drug = labelled & (np.random.default_rng(0).random(len(X)) < 0.5)
+    verdict = PUMixture(max_draws=500).fit(np.column_stack([X, drug]), labelled).verdict_
+    assert verdict.status != "ok"
+    assert any(reason.startswith("x3 gives the label away") for reason in verdict.reasons)
+
+
+def test_a_poor_t_shape_lowers_the_verdict():
+    verdict = PUMixture("t").fit(*paper_case(3)[:2]).verdict_
+    assert verdict.status == "weak"
+    assert "t shape" in verdict.reasons[0]
+
+
+def test_chains_that_were_cut_short_lower_the_verdict():
+    model = PUMixture(draws=20, max_draws=20).fit(*paper_case(1)[:2])
+    assert not model.convergence_.converged
+    assert "had not settled" in model.verdict_.reasons[0]
