@@ -17,6 +17,14 @@ def test_each_incomplete_column_gets_a_decision(clinic, rules):
     assert found["lactate"].missing == 300
 
 
+def test_gaps_that_go_with_informative_gaps_are_informative():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 4))
+    panel, too_well = rng.random(2000) < 0.2, X[:, 0] < -0.5
+    X[panel | too_well, 1] = X[panel, 2] = X[rng.random(2000) < 0.2, 3] = np.nan
+    assert [each.informative for each in decisions(X).values()] == [True, True, False]
+
+
 def test_the_user_can_overrule(clinic):
     found = decisions(clinic[0], gaps={"b": "informative", "lactate": "random"})
     assert (found["b"].informative, found["lactate"].informative) == (True, False)

@@ -65,10 +65,17 @@ def triage(
     if not incomplete:
         return Missingness(None, ())
     little = _little_test_of_sample(scores, source)
-    p_values = column_tests(scores, source, [j for j, _ in incomplete])
+    columns = np.array([j for j, _ in incomplete])
+    p_values = column_tests(scores, source, columns)
     # A column wrongly called informative splits the map in two, so the default asks for more.
     level = 0.01 if little and little.p_value <= 0.05 else 0.001
     rejected = p_values <= 0.05 if as_paper else holm(p_values) <= level
+    if not as_paper and rejected.any() and not rejected.all():
+        # Gaps that go with informative gaps are informative too.
+        flags = np.isnan(scores[:, np.searchsorted(source, columns[rejected])])
+        more = np.hstack([scores, flags - flags.mean(axis=0)]), np.append(source, columns[rejected])
+        p_values[~rejected] = column_tests(*more, columns[~rejected])
+        rejected |= holm(p_values) <= level
     decisions = []
     for (_, name), p_value, is_related in zip(incomplete, p_values, rejected, strict=True):
         if name in chosen:
@@ -83,7 +90,7 @@ def triage(
     return Missingness(little, tuple(decisions))
 
 
-def column_tests(scores: Floats, source: Ints, columns: list[int]) -> Floats:
+def column_tests(scores: Floats, source: Ints, columns: Ints) -> Floats:
     """For each column, the p-value that its gaps are unrelated to the others' observed values.
 
     The statistic is n R^2 of the gap indicator regressed on the other scores, their gaps at zero.
