@@ -161,7 +161,7 @@ def test_a_sheet_that_went_through_a_spreadsheet_corrects_the_run(study):
     study.frame.reverse().write_csv(study.table)
     kept = {path: path.read_bytes() for path in study.out.glob("charts*")}
 
-    run(*study.relabel, "--reviewed", renamed)
+    run(*study.relabel, "--reviewed", renamed, "--min-count", 1)
     summary = summary_of(study.out)
     answers = summary["review"]["answers"]
     assert (answers["cannot_tell"], answers["blank"], answers["yes"] + answers["no"]) == (1, 1, 118)

@@ -5,6 +5,7 @@ from cyclopts import App, Parameter
 from undercoded.cli.cohort import cohort, simulate_extract
 from undercoded.cli.compare import compare
 from undercoded.cli.demo import demo
+from undercoded.cli.figures import figures
 from undercoded.cli.map import map_patients
 from undercoded.cli.relabel import relabel
 from undercoded.cli.review import review
@@ -23,5 +24,6 @@ app.command(review)
 app.command(score)
 app.command(map_patients, name="map")
 app.command(compare)
+app.command(figures)
 app.command(cohort)
 app.command(simulate_extract)

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from undercoded.cli.console import console, progress_bar
+from undercoded.cli.figures import MinCountOption
 from undercoded.cli.reading import MissingOption, parse_missing, show_readings
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ def compare(
     missing: MissingOption = None,
     permutations: int = 999,
     seed: int = 0,
+    min_count: MinCountOption = 11,
 ) -> None:
     """Measure how far apart cohorts are, and name the columns that part them.
 
@@ -61,6 +63,7 @@ def compare(
             categorical=categorical or (),
             missing=parse_missing(missing),
             permutations=permutations,
+            min_count=min_count,
             seed=seed,
             out=out,
         )

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 from undercoded.cli.console import console, progress_bar
+from undercoded.cli.figures import MinCountOption
 from undercoded.cli.reading import MissingOption, parse_missing, show_readings
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ def map_patients(
     random_gaps: Annotated[list[str] | None, _MAP] = None,
     anndata: Annotated[bool, _MAP] = False,
     seed: Annotated[int, _MAP] = 0,
+    min_count: MinCountOption = 11,
 ) -> None:
     """Map and cluster patients, despite mixed types and missing values.
 
@@ -82,6 +84,7 @@ def map_patients(
             informative_gaps=informative_gaps or (),
             random_gaps=random_gaps or (),
             anndata=anndata,
+            min_count=min_count,
             seed=seed,
             out=out,
         )

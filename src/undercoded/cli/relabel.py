@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 from undercoded.cli.console import progress_bar
+from undercoded.cli.figures import MinCountOption
 from undercoded.cli.reading import MissingOption, parse_missing, show_readings
 from undercoded.errors import UndercodedError
 
@@ -43,6 +44,8 @@ def relabel(
     refit_priors: Annotated[bool, _FINDINGS] = False,
     masking: Annotated[int, _FINDINGS] = 0,
     label_sets: Annotated[int, _FINDINGS] = 10,
+    map: Annotated[bool, _FINDINGS] = False,
+    min_count: MinCountOption = 11,
 ) -> None:
     """Estimate how many patients without a diagnosis code have the disease, and who.
 
@@ -93,6 +96,8 @@ def relabel(
         Run the paper's masking check this many times (the paper has 30).
     label_sets
         How many plausible sets of labels to write, for analyses that carry the uncertainty.
+    map
+        Also map the patients, to see whether the relabelled look like the coded.
     """
     with progress_bar():
         from undercoded.cli.findings import show_relabelling
@@ -120,6 +125,8 @@ def relabel(
             refit_priors=refit_priors,
             masking=masking,
             label_sets=label_sets,
+            map=map,
+            min_count=min_count,
             seed=seed,
             out=out,
         )

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from undercoded.workflows.comparing import compare as compare
     from undercoded.workflows.demonstration import demo as demo
+    from undercoded.workflows.drawing import save_figures as save_figures
     from undercoded.workflows.mapping import map_patients as map_patients
     from undercoded.workflows.relabelling import relabel as relabel
     from undercoded.workflows.reviewing import review as review
@@ -18,6 +19,7 @@ _HOMES = {
     "map_patients": "mapping",
     "relabel": "relabelling",
     "review": "reviewing",
+    "save_figures": "drawing",
     "score": "scoring",
 }
 

@@ -13,10 +13,13 @@ from undercoded.atlas.forest.mural import MuralForest
 from undercoded.compute.arrays import Ints
 from undercoded.compute.progress import announce
 from undercoded.errors import UndercodedError
+from undercoded.report.disclosure.cohorts import shareable_comparison
+from undercoded.report.disclosure.threshold import MIN_COUNT, Threshold
 from undercoded.table.categories import as_text
-from undercoded.table.write import write_csv, write_json
+from undercoded.table.write import write_csv
 from undercoded.workflows.folder import check_outputs, replacing_together
 from undercoded.workflows.inputs import Missing, Prepared, prepare
+from undercoded.workflows.reported import REPORT, SUMMARY, Reported
 from undercoded.workflows.unsupervised import (
     as_names,
     check_not_features,
@@ -25,15 +28,15 @@ from undercoded.workflows.unsupervised import (
 )
 
 SUMMARY_VERSION = 1
-IMPORTANCES, SUMMARY = "importances.csv", "shareable/summary.json"
-FILES = (IMPORTANCES, SUMMARY, "shareable/report.html")
+IMPORTANCES = "importances.csv"
+FILES = (IMPORTANCES, SUMMARY, REPORT)
 MOST_COHORTS, SMALLEST_COHORT = 10, 5
 MOST_PERMUTATIONS = 100_000
 _TREES = 200
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Reported):
     """Everything that one run of `compare` found.
 
     Attributes
@@ -76,7 +79,7 @@ class Comparison:
         return [*self.table.notes, *left_out_notes(self.forest.left_out_)]
 
     def summary(self) -> dict[str, Any]:
-        """The aggregates, as JSON: no id, and no value of a single patient."""
+        """The aggregates as JSON, small counts included. To send them, take `shareable`."""
         return {
             "format_version": SUMMARY_VERSION,
             "command": "compare",
@@ -97,7 +100,10 @@ class Comparison:
         check_outputs([folder / name for name in FILES], self.inputs)
         with replacing_together(folder, stale=FILES) as scratch:
             write_csv(self.importances, scratch / IMPORTANCES)
-            write_json(self.summary(), scratch / SUMMARY)
+            self._write_pages(scratch)
+
+    def _disclose(self, summary: dict[str, Any], threshold: Threshold) -> dict[str, Any]:
+        return shareable_comparison(summary, threshold)
 
 
 def compare(
@@ -110,6 +116,7 @@ def compare(
     categorical: Sequence[str] = (),
     missing: Missing | None = None,
     permutations: int = 999,
+    min_count: int = MIN_COUNT,
     seed: int = 0,
     out: str | Path | None = None,
 ) -> Comparison:
@@ -126,6 +133,8 @@ def compare(
         Columns to leave out of the default features.
     permutations : int
         Shuffles of each pair of cohorts. The smallest p-value is 1 / (permutations + 1).
+    min_count : int
+        The smallest count of patients that ``shareable/`` may show or let be worked out.
     seed : int
     out : path, optional
         A folder to write the results into.
@@ -139,6 +148,7 @@ def compare(
     >>> pair.p_value, pair.columns[0].column
     (0.01, 'bun')
     """
+    threshold = Threshold(min_count)
     inputs = check_run(table, seed, out, FILES)
     if not 1 <= permutations <= MOST_PERMUTATIONS:
         raise UndercodedError(f"--permutations must lie between 1 and {MOST_PERMUTATIONS:,}.")
@@ -171,6 +181,7 @@ def compare(
             "features": [column.name for column in forest.columns_],
             "missing": dict(missing or {}),
             "permutations": permutations,
+            "min_count": threshold.min_count,
             "seed": seed,
         },
         inputs=inputs,

@@ -35,7 +35,7 @@ def demo(out: str | Path | None = None, seed: int = 0) -> Relabelling:
     ids = pl.select(patient_id="SIM" + pl.int_range(1, cohort.X.height + 1).cast(str).str.zfill(5))
     table = ids.hstack(cohort.X).with_columns(coded=cohort.labelled.astype(np.int8))
     results = replace(
-        relabel(table, "coded", id="patient_id", seed=seed),
+        relabel(table, "coded", id="patient_id", map=True, seed=seed),
         truth={"hidden_share": cohort.hidden_share, "prevalence": cohort.prevalence},
         other_tables={COHORT: table, TRUTH: ids.with_columns(truth=cohort.truth.astype(np.int8))},
     )

@@ -14,11 +14,14 @@ from undercoded.atlas.forest.mural import MuralForest
 from undercoded.atlas.patient_map import MAP_TREES, PatientMap, Placement
 from undercoded.compute.progress import announce
 from undercoded.errors import UndercodedError
+from undercoded.report.disclosure.mapping import shareable_map
+from undercoded.report.disclosure.threshold import MIN_COUNT, Threshold
 from undercoded.table.container import write_model
 from undercoded.table.names import find_column
-from undercoded.table.write import write_csv, write_json
+from undercoded.table.write import write_csv
 from undercoded.workflows.folder import check_outputs, replacing_together
 from undercoded.workflows.inputs import Missing, Prepared, prepare
+from undercoded.workflows.reported import EXPLORER, REPORT, SUMMARY, Reported
 from undercoded.workflows.unsupervised import (
     as_names,
     check_not_features,
@@ -28,14 +31,13 @@ from undercoded.workflows.unsupervised import (
 
 SUMMARY_VERSION = 1
 PATIENTS, MODEL, ANNDATA = "patients.csv", "model.undercoded", "map.h5ad"
-SUMMARY = "shareable/summary.json"
-FILES = (PATIENTS, MODEL, ANNDATA, "explore.html", SUMMARY, "shareable/report.html")
+FILES = (PATIENTS, MODEL, ANNDATA, EXPLORER, SUMMARY, REPORT)
 _RESULT_COLUMNS = ("x", "y", "cluster", "almost_no_data")
 _DECIMALS = 5
 
 
 @dataclass(frozen=True)
-class PatientMapping:
+class PatientMapping(Reported):
     """Everything that one run of `map` found.
 
     Attributes
@@ -66,7 +68,7 @@ class PatientMapping:
         return self.table.ids.to_frame().hstack(_as_frame(placement))
 
     def summary(self) -> dict[str, Any]:
-        """The aggregates, as JSON: no id, and no value of a single patient."""
+        """The aggregates as JSON, small counts included. To send them, take `shareable`."""
         model = self.model
         missingness = getattr(model.distance_, "missingness_", None)
         return {
@@ -112,7 +114,15 @@ class PatientMapping:
             write_model(scratch / MODEL, stored)
             if self.settings["anndata"]:
                 self.to_anndata().write_h5ad(scratch / ANNDATA)
-            write_json(self.summary(), scratch / SUMMARY)
+            self._write_pages(scratch)
+
+    def explorer(self) -> str:
+        from undercoded.report.explorer import map_explorer
+
+        return map_explorer(self.model, self.table.ids, [*self.colours, *self.table.features])
+
+    def _disclose(self, summary: dict[str, Any], threshold: Threshold) -> dict[str, Any]:
+        return shareable_map(summary, self.model, self.table.features, self.colours, threshold)
 
 
 def map_patients(
@@ -129,6 +139,7 @@ def map_patients(
     informative_gaps: Sequence[str] = (),
     random_gaps: Sequence[str] = (),
     anndata: bool = False,
+    min_count: int = MIN_COUNT,
     seed: int = 0,
     out: str | Path | None = None,
 ) -> PatientMapping:
@@ -150,6 +161,8 @@ def map_patients(
         Columns whose gaps the forest is to keep, or to impute, whatever the tests say.
     anndata : bool
         Also write ``map.h5ad``.
+    min_count : int
+        The smallest count of patients that ``shareable/`` may show or let be worked out.
     seed : int
     out : path, optional
         A folder to write the results into.
@@ -160,6 +173,7 @@ def map_patients(
     >>> map_patients(table).patients.columns
     ['row', 'x', 'y', 'cluster', 'almost_no_data']
     """
+    threshold = Threshold(min_count)
     inputs = check_run(table, seed, out, FILES)
     if anndata:
         require_anndata()
@@ -196,6 +210,7 @@ def map_patients(
         "clusters": clusters,
         "gaps": gaps,
         "anndata": anndata,
+        "min_count": threshold.min_count,
         "seed": seed,
     }
     colours = pl.DataFrame([data.kept[name] for name in dict.fromkeys(colour)])

@@ -16,22 +16,25 @@ from undercoded.relabel.findings.masking import Masking
 from undercoded.relabel.findings.priors import LocalSensitivity, Scenario
 from undercoded.relabel.findings.severity import SeverityCurve
 from undercoded.relabel.mixture import PUMixture
+from undercoded.report.disclosure.relabelling import shareable_relabelling
+from undercoded.report.disclosure.threshold import Threshold
 from undercoded.table.container import write_model
-from undercoded.table.write import _plain, write_csv, write_json
+from undercoded.table.write import _plain, write_csv
 from undercoded.workflows.folder import check_outputs, replacing_together
 from undercoded.workflows.headline import headline
 from undercoded.workflows.inputs import Prepared
+from undercoded.workflows.overlay import Overlay
+from undercoded.workflows.reported import EXPLORER, REPORT, SUMMARY, Reported
 
 SUMMARY_VERSION = 1
 PATIENTS, LABEL_SETS, MODEL = "patients.csv", "label_sets.csv", "model.undercoded"
-SUMMARY = "shareable/summary.json"
-FILES = (PATIENTS, LABEL_SETS, MODEL, SUMMARY, "shareable/report.html")
+FILES = (PATIENTS, LABEL_SETS, MODEL, EXPLORER, SUMMARY, REPORT)
 RESULT_COLUMNS = ("labelled", "probability", "relabelled")
 DECIMALS = 6  # Of a probability in a file.
 
 
 @dataclass(frozen=True)
-class Relabelling:
+class Relabelling(Reported):
     """Everything that one run of `relabel` found.
 
     Attributes
@@ -57,6 +60,8 @@ class Relabelling:
         How many reviewed charts had each kind of answer.
     truth : dict or None
         For a simulated cohort, its true `hidden_share` and `prevalence`.
+    map : Overlay or None
+        The patient map and the distances between coded, relabelled and remaining patients.
     inputs : tuple of Path
         The files that were read, which `write` will not overwrite.
     other_tables : mapping
@@ -76,6 +81,7 @@ class Relabelling:
     masking: Masking | None = None
     answers: dict[str, int] | None = None
     truth: dict[str, float] | None = None
+    map: Overlay | None = None
     inputs: tuple[Path, ...] = ()
     other_tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
 
@@ -98,7 +104,7 @@ class Relabelling:
         return headline(self.model, self.severity)
 
     def summary(self) -> dict[str, Any]:
-        """The aggregates, as JSON: no id, and no value of a single patient."""
+        """The aggregates as JSON, small counts included. To send them, take `shareable`."""
         model, labelled = self.model, self.model.labelled_
         summary: dict[str, Any] = _plain(
             {
@@ -157,7 +163,14 @@ class Relabelling:
             for name, table in self.other_tables.items():
                 write_csv(table, scratch / name)
             self._write_model(scratch / MODEL)
-            write_json(self.summary(), scratch / SUMMARY)
+            self._write_pages(scratch)
+
+    def explorer(self) -> str | None:
+        return self.map.explorer(self.patients, self.table.features) if self.map else None
+
+    def _disclose(self, summary: dict[str, Any], threshold: Threshold) -> dict[str, Any]:
+        shared = shareable_relabelling(summary, self.model, self.table.features, threshold)
+        return shared | {"map": self.map and shared["counts"] and self.map.shareable(threshold)}
 
     def _write_model(self, path: Path) -> None:
         """Save the model with how its table was read, so that `score` reads new tables alike."""

@@ -14,17 +14,21 @@ from undercoded.relabel import findings
 from undercoded.relabel.findings.handoff import MOST_LABEL_SETS
 from undercoded.relabel.findings.review import check_review
 from undercoded.relabel.findings.severity import odds_ratios_to, severity_values
+from undercoded.relabel.inputs import require_patients
 from undercoded.relabel.mixture import PUMixture
 from undercoded.relabel.prior import Prior
+from undercoded.report.disclosure.threshold import MIN_COUNT, Threshold
 from undercoded.table.labels import parse_labels
 from undercoded.table.names import find_column
 from undercoded.workflows.folder import check_outputs, paths_among
 from undercoded.workflows.inputs import Missing, Prepared, prepare
 from undercoded.workflows.leaks import refuse_copies
+from undercoded.workflows.overlay import overlay
 from undercoded.workflows.relabelled import FILES, RESULT_COLUMNS, Relabelling
 from undercoded.workflows.sheets import ANSWER, read_answers
 
 _MOST_GROUPS = 100
+_FEWEST_PATIENTS = 10
 
 
 def relabel(
@@ -50,6 +54,8 @@ def relabel(
     refit_priors: bool = False,
     masking: int = 0,
     label_sets: int = 10,
+    map: bool = False,
+    min_count: int = MIN_COUNT,
     seed: int = 0,
     out: str | Path | None = None,
 ) -> Relabelling:
@@ -86,6 +92,10 @@ def relabel(
         Repeats of the paper's masking check, each a small fit.
     label_sets : int
         How many sets of labels to draw from the posterior.
+    map : bool
+        Also map the patients, and measure how far the relabelled lie from the coded.
+    min_count : int
+        The smallest count of patients that ``shareable/`` may show or let be worked out.
     seed : int
     out : path, optional
         A folder to write the results into. It is checked before the work starts.
@@ -104,6 +114,7 @@ def relabel(
     """
     ratios = odds_ratios_to(max_odds_ratio)
     _check_options(seed, label_sets, masking, reviewed, key)
+    threshold = Threshold(min_count)
     inputs = paths_among(table, reviewed, key)
     if out is not None:
         check_outputs([Path(out) / name for name in FILES], inputs)
@@ -119,6 +130,8 @@ def relabel(
     labelled, blanks = parse_labels(data.kept[label], positive)
     _check_roles(data, [label, *exclude])
     X = data.features
+    if labelled.any() and not labelled.all():
+        require_patients(labelled, X.width, _FEWEST_PATIENTS)
     if not features:
         refuse_copies(X, labelled, label)
     groups = list(dict.fromkeys(_group_column(data, name) for name in groups))
@@ -154,6 +167,8 @@ def relabel(
             "missing": dict(missing or {}),
             **options,
             "prior": asdict(prior),
+            "map": map,
+            "min_count": threshold.min_count,
             "seed": seed,
         },
         blank_labels=blanks,
@@ -174,6 +189,7 @@ def relabel(
         else np.empty((0, X.height), dtype=bool),
         masking=findings.masking_check(model, X, masking, seed=seed) if masking else None,
         answers=answers.counts if answers else None,
+        map=overlay(model, X, seed) if map else None,
         inputs=inputs,
     )
     if out is not None:

@@ -11,7 +11,8 @@ from undercoded.errors import UndercodedError
 from undercoded.relabel.findings.charts import ChartSample, draw_charts
 from undercoded.table.write import as_inert, write_csv, write_json
 from undercoded.workflows.folder import check_outputs, replacing_together
-from undercoded.workflows.relabelled import FILES, PATIENTS, SUMMARY, Relabelling
+from undercoded.workflows.relabelled import FILES, PATIENTS, Relabelling
+from undercoded.workflows.reported import SUMMARY
 from undercoded.workflows.sheets import ANSWER, Chart, Key, fingerprint, key_beside
 
 

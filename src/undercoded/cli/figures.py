@@ -1,0 +1,47 @@
+"""``undercoded figures``, and the option that every command with a report shares."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from undercoded.cli.console import console, progress_bar
+
+MinCountOption = Annotated[
+    int,
+    Parameter(
+        group="The report",
+        help="The smallest count of patients that shareable/ may show or let be worked out.",
+    ),
+]
+
+
+def figures(
+    results: Path,
+    /,
+    *,
+    out: Path,
+    names: list[str] | None = None,
+    format: Literal["svg", "png", "pdf"] = "svg",
+    dpi: int = 200,
+) -> None:
+    """Save a report's figures as files, for a paper or a talk.
+
+    Parameters
+    ----------
+    results
+        The folder that relabel, map, compare or demo wrote, or just its shareable folder.
+    out
+        The folder for the figures.
+    names
+        Which figures, such as labs or severity. By default, all.
+    format
+        SVG and PDF stay sharp at any size.
+    dpi
+        The resolution of a PNG.
+    """
+    with progress_bar():
+        from undercoded.workflows.drawing import save_figures
+
+        paths = save_figures(results, out, names or (), format, dpi)
+    console.print(f"Written to {out}: {', '.join(path.name for path in paths)}")

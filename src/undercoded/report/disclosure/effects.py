@@ -1,0 +1,100 @@
+"""What the fitted model says, on grids: its odds, its calibration and its chains."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy.special import expit
+
+from undercoded.compute.arrays import Floats
+from undercoded.relabel.cohort import Cohort
+from undercoded.relabel.mixture import PUMixture
+from undercoded.report.disclosure.histograms import lab_axis
+from undercoded.report.disclosure.threshold import Json, Threshold, significant, widened
+
+_PATIENTS, _POINTS, _DRAWS = 40, 17, 100
+_MOST_LEVELS = 8
+_MOST_BANDS = 5
+_TRACE_LENGTH = 150
+
+
+def odds_curves(
+    model: PUMixture, X: pl.DataFrame, cohort: Cohort, groups: Collection[str], threshold: Threshold
+) -> list[Json]:
+    """How each feature moves the log odds of disease, the strongest first.
+
+    A sample of uncoded patients is given each value in turn and keeps its other values. The
+    change is from the lab's median, or from a category's commonest level. `groups` are left out,
+    since their effect on the odds is also that of their coding rates.
+    """
+    uncoded = np.flatnonzero(~cohort.labelled)
+    sample = np.random.default_rng(0).choice(uncoded, _PATIENTS)
+    curves = []
+    for column, values in zip(cohort.columns, cohort.values.T, strict=True):
+        seen = values[~np.isnan(values)]
+        grid: list[Any]
+        if column.name in groups:
+            continue
+        if column.levels is not None:
+            sizes = np.bincount(seen.astype(np.intp))
+            commonest = np.argsort(-sizes, kind="stable")[:_MOST_LEVELS]
+            grid = [column.levels[j] for j in commonest if sizes[j] >= threshold.group]
+            fields: Json = {"levels": grid[1:]}
+        elif axis := lab_axis(seen, threshold):
+            grid = [significant(it, 4) for it in (np.median(seen), *axis.spaced(_POINTS))]
+            fields = {"values": grid[1:], "is_log": axis.is_log}
+        else:
+            continue
+        if len(grid) < 2:
+            continue
+        rows = X[np.tile(sample, len(grid))]
+        rows = rows.with_columns(pl.Series(column.name, np.repeat(grid, _PATIENTS)))
+        odds = model.log_odds_draws(rows, _DRAWS).reshape(-1, len(grid), _PATIENTS).mean(axis=2)
+        change = odds[:, 1:] - odds[:, :1]
+        curves.append({"column": column.name, "reference": grid[0], **fields, **_band(change)})
+    return sorted(curves, key=lambda curve: -np.ptp([0, *curve["mean"]]))
+
+
+def _band(draws: Floats) -> Json:
+    low, high = np.quantile(draws, [0.025, 0.975], axis=0)
+    parts = {"mean": draws.mean(axis=0), "low": low, "high": high}
+    return {name: part.astype(np.float64).round(3).tolist() for name, part in parts.items()}
+
+
+def calibration(model: PUMixture, X: pl.DataFrame, threshold: Threshold) -> list[Json]:
+    """For bands of uncoded patients' charts: the model's probability, and the share who are cases.
+
+    The share is weighted by each chart's chance of review, and only the ends of its Wilson
+    interval are given, rounded outwards. How many charts a band has is not.
+    """
+    if (review := model.review_) is None:
+        return []
+    rows = np.flatnonzero(review.answered & ~model.labelled_)
+    if not (count := min(len(rows) // (3 * threshold.group), _MOST_BANDS)):
+        return []
+    predicted = expit(model.log_odds_draws(X[rows], _DRAWS)).mean(axis=0)
+    bands = []
+    for band in np.array_split(np.argsort(predicted, kind="stable"), count):
+        weight = 1 / review.inclusion[rows[band]]
+        weight /= weight.sum()
+        share, pull = weight @ review.probability[rows[band]], 1.96**2 * (weight @ weight)
+        centre = (share + pull / 2) / (1 + pull)
+        half = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+        ends = widened({"mean": centre, "low": centre - half, "high": centre + half}, 0.05)
+        bands.append(
+            {
+                "predicted": significant(weight @ predicted[band], 2),
+                "low": max(ends["low"], 0.0),
+                "high": min(ends["high"], 1.0),
+            }
+        )
+    return bands
+
+
+def traces(model: PUMixture) -> Json:
+    """Evenly spaced draws of the hidden share from each chain."""
+    draws = model.draws_["hidden_share"]
+    every = max(1, draws.shape[1] // _TRACE_LENGTH)
+    chains = [[significant(draw, 4) for draw in chain] for chain in draws[:, ::every].tolist()]
+    return {"draws": draws.shape[1], "every": every, "chains": chains}

@@ -1,0 +1,125 @@
+"""Each lab's distribution in each kind of patient, in bins that all hold enough of them."""
+
+import math
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from undercoded.compute.arrays import Bools, Floats, Ints
+from undercoded.relabel.cohort import Cohort
+from undercoded.report.disclosure.threshold import Json, Threshold, significant
+
+_TAIL = 0.005
+_MOST_BINS = 32
+_SKEWED = 4  # An upper side so many times as long as the lower calls for a log scale.
+_PER_BIN = 0.015  # The least share of a group in a bin, which keeps its tails smooth.
+
+
+class Axis(NamedTuple):
+    """A range of a lab's values whose ends are nobody's extreme."""
+
+    low: float
+    high: float
+    is_log: bool
+
+    def spaced(self, count: int) -> Floats:
+        return np.asarray((np.geomspace if self.is_log else np.linspace)(*self[:2], count))
+
+
+def lab_axis(values: Floats, threshold: Threshold) -> Axis | None:
+    """The range of `values`, which have no gaps, without a group of patients at either end."""
+    beyond = max(threshold.group, int(_TAIL * len(values)))
+    if len(values) < 4 * beyond:
+        return None
+    ranks = [beyond, len(values) // 2, len(values) - 1 - beyond]
+    low, middle, high = np.partition(values, ranks)[ranks].tolist()
+    if low == high:
+        return None
+    if low > 0 and high - middle > _SKEWED * (middle - low) and high > 5 * low:
+        return Axis(significant(low, 2), significant(high, 2), True)
+    unit = 10.0 ** math.floor(math.log10((high - low) / 12))
+    return Axis(math.ceil(low / unit - 1e-9) * unit, math.floor(high / unit + 1e-9) * unit, False)
+
+
+def lab_histograms(cohort: Cohort, is_case: Bools, threshold: Threshold) -> list[Json]:
+    """For each lab, bin `edges` and each group's share of its patients in every bin.
+
+    Where a group is thin, neighbouring bins are pooled and share their patients evenly. The
+    uncoded are the sum of the relabelled and the remaining, so no difference tells anything new.
+    """
+    labs = []
+    for j in cohort.labs:
+        values = cohort.values[:, j]
+        is_seen = ~np.isnan(values)
+        if (axis := lab_axis(values[is_seen], threshold)) is None:
+            continue
+        edges = _edges(values[is_seen], axis)
+        cells = np.searchsorted(edges, values, side="right")
+        uncoded = is_seen & ~cohort.labelled
+        groups = {"relabelled": uncoded & is_case, "remaining": uncoded & ~is_case}
+        if min(rows.sum() for rows in groups.values()) < 3 * threshold.group:
+            groups = {"uncoded": uncoded}
+        groups["coded"] = is_seen & cohort.labelled
+        counts = {
+            name: _pooled(np.bincount(cells[rows], minlength=len(edges) + 1), threshold)
+            for name, rows in groups.items()
+        }
+        if "uncoded" not in groups:
+            groups["uncoded"] = uncoded
+            counts["uncoded"] = counts["relabelled"] + counts["remaining"]
+        shares = {
+            name: [significant(count / groups[name].sum(), 2) for count in each]
+            for name, each in counts.items()
+            if each.any()
+        }
+        if shares:
+            bins = {"edges": [significant(edge, 6) for edge in edges], "is_log": axis.is_log}
+            labs.append({"column": cohort.columns[j].name, **bins, "shares": shares})
+    return labs
+
+
+def _edges(values: Floats, axis: Axis) -> Floats:
+    """Edges that fall between the values that a laboratory reports, or bins would alternate."""
+    bins = int(np.clip(np.sqrt(len(values)) / 1.5, 8, _MOST_BINS))
+    sample = values[:: max(1, len(values) // 2000)]
+    distinct = np.unique(sample[(sample >= axis.low) & (sample <= axis.high)])
+    grain = significant(np.median(np.diff(distinct)), 1) if len(distinct) > 1 else 0.0
+    if axis.is_log:
+        return axis.spaced(min(bins, max(len(distinct) // 3, 4)) + 1)
+    width = (axis.high - axis.low) / bins
+    width = max(round(width / grain), 1) * grain if grain > width / 10 else width
+    start = axis.low - (grain / 2 if grain > width / 10 else 0)
+    return np.asarray(start + width * np.arange(max(round((axis.high - start) / width), 1) + 1))
+
+
+def _pooled(counts: Ints, threshold: Threshold) -> Floats:
+    """The inner bins' counts, evened out over runs of bins with enough patients.
+
+    The first and the last of `counts` lie off the axis. They are pooled like the others.
+    """
+    if counts.sum() < 2 * threshold.group:
+        return np.zeros(len(counts) - 2)
+    fewest = max(threshold.group, _PER_BIN * counts.sum())
+    starts, held = [0], 0
+    for position, count in enumerate(counts.tolist(), 1):
+        held += count
+        if held >= fewest:
+            starts.append(position)
+            held = 0
+    bounds = np.array([*starts[:-1], len(counts)])
+    even = np.zeros(len(counts))
+    for start, stop in pairwise(bounds):
+        even[start:stop] = counts[start:stop].mean()
+    if len(bounds) > 3:
+        even[bounds[-2] :] = _tapered(even[bounds[-2] :], even[bounds[-2] - 1])
+        even[: bounds[1]] = _tapered(even[: bounds[1]], even[bounds[1]])[::-1]
+    return even[1:-1]
+
+
+def _tapered(run: Floats, neighbour: float) -> Floats:
+    """An end run's patients, falling away from the bin beside it as the tail of a lab does."""
+    if neighbour <= run[0]:
+        return run
+    weights = (run.sum() / (run.sum() + neighbour)) ** np.arange(len(run))
+    return np.asarray(run.sum() * weights / weights.sum())

@@ -1,0 +1,132 @@
+"""The shareable summary of a relabelling."""
+
+import numpy as np
+import polars as pl
+
+from undercoded.relabel.cohort import Cohort
+from undercoded.relabel.inputs import make_cohort
+from undercoded.relabel.mixture import PUMixture
+from undercoded.relabel.strata import find_strata
+from undercoded.report.disclosure.effects import calibration, odds_curves, traces
+from undercoded.report.disclosure.histograms import lab_histograms
+from undercoded.report.disclosure.provenance import countless, opening, provenance
+from undercoded.report.disclosure.subgroups import shareable_subgroups
+from undercoded.report.disclosure.threshold import Json, Threshold, picked, significant, widened
+from undercoded.table.features import encode_like
+
+# Outputs of the model, which count nobody.
+_JUDGEMENT = "verdict family family_reason held_out_auc convergence"
+_ESTIMATES = (
+    "hidden_share prevalence coded_prevalence simulated_truth severity label_sets "
+    "prior_sensitivity masking"
+)
+_COARSE = 0.05
+
+
+def shareable_relabelling(
+    summary: Json, model: PUMixture, X: pl.DataFrame, threshold: Threshold
+) -> Json:
+    """What may be sent of a run's `summary`, with the aggregates behind its figures."""
+    counts = summary["counts"]
+    shared = opening(summary, threshold) | picked(summary, _JUDGEMENT)
+    shared["verdict"] = shared["verdict"] | {
+        "reasons": [threshold.sentence(reason) for reason in shared["verdict"]["reasons"]]
+    }
+    if threshold.is_small(counts["labelled"], counts["unlabelled"]):
+        return shared | _without_sizes(summary, threshold) | countless(summary)
+
+    cohort = make_cohort(encode_like(X, model.columns_), model.labelled_, np.empty(0, int))
+    subgroups = [shareable_subgroups(each, threshold) for each in summary["subgroups"]]
+    among_uncoded = {
+        name: threshold.count(counts[name], counts["unlabelled"])
+        for name in ("blank_labels", "newly_relabelled")
+    }
+    guarded = {each["column"] for each in subgroups if each["has_withheld"]}
+    if among_uncoded["blank_labels"] is None:
+        guarded |= {each["name"] for each in summary["columns"] if each["role"] == "kept"}
+    review = summary["review"]
+    if review and threshold.is_small(abs(review["answers"]["yes"] - counts["newly_relabelled"])):
+        among_uncoded["newly_relabelled"] = None  # The difference may be the true codes.
+    return {
+        **shared,
+        "headline": _headline(summary["headline"], review),
+        **picked(summary, _ESTIMATES),
+        "counts": picked(counts, "patients labelled unlabelled") | among_uncoded,
+        "review": review and _review(review, threshold),
+        "subgroups": subgroups,
+        "screening": [
+            row for row in summary["screening"] if row["cases_found"]["low"] >= threshold.min_count
+        ],
+        "classes": _classes(summary["classes"], cohort, threshold),
+        **provenance(summary, threshold, guarded),
+        "figures": {
+            "labs": lab_histograms(cohort, model.relabelled_, threshold),
+            "odds": odds_curves(model, X, cohort, summary["settings"]["groups"], threshold),
+            "calibration": calibration(model, X, threshold),
+            "traces": traces(model),
+        },
+    }
+
+
+def _without_sizes(summary: Json, threshold: Threshold) -> Json:
+    """With few coded or uncoded patients, any size and the estimates would give their number."""
+    step = min(threshold.step(summary["counts"]["patients"]), _COARSE)
+
+    def estimates(source: Json) -> Json:
+        return {name: widened(source[name], step) for name in ("hidden_share", "prevalence")}
+
+    curve = summary["severity"]
+    points = [picked(point, "odds_ratio") | estimates(point) for point in curve["points"]]
+    return estimates(summary) | {
+        "counts": None,
+        "is_reviewed": summary["review"] is not None,
+        "severity": {
+            **picked(curve, "severity sicker"),
+            "points": points,
+            "low": min(point["prevalence"]["low"] for point in points),
+            "high": max(point["prevalence"]["high"] for point in points),
+        },
+    }
+
+
+def _headline(sentences: list[str], review: Json | None) -> list[str]:
+    """The sentences, but for one that quotes the predictive value before it is rounded."""
+    true_codes = review and review["positive_predictive_value"]
+    if not true_codes:
+        return sentences
+    return [each for each in sentences if f"{true_codes['mean']:.1%} (" not in each]
+
+
+def _review(review: Json, threshold: Threshold) -> Json:
+    answers = review["answers"]
+    kinds = ("yes", "no", "cannot_tell", "blank")
+    hidden = threshold.withheld([answers[kind] for kind in kinds])
+    shown = {
+        kind: None if hide else answers[kind] for kind, hide in zip(kinds, hidden, strict=True)
+    }
+    # It is the share of some two dozen charts, so their number stays out and it is rounded.
+    true_codes = review["positive_predictive_value"]
+    return {
+        "answers": {"charts": threshold.count(answers["charts"]), **shown},
+        "positive_predictive_value": true_codes and widened(true_codes, _COARSE),
+        **picked(review, "sensitivity hidden_share_before prevalence_before recalibration"),
+    }
+
+
+def _classes(rows: list[Json], cohort: Cohort, threshold: Threshold) -> list[Json]:
+    """The medians of those labs that enough of a stratum's coded and uncoded patients have."""
+    strata = find_strata(cohort, np.empty(0, int))
+    assigned, names = strata.assign(cohort.values), strata.names(cohort.columns)
+
+    def fewest(among: np.ndarray) -> np.ndarray:
+        sides = among & cohort.labelled, among & ~cohort.labelled
+        return np.asarray(np.min([np.bincount(assigned, side, len(names)) for side in sides], 0))
+
+    patients = {cohort.columns[j].name: fewest(~np.isnan(cohort.values[:, j])) for j in cohort.labs}
+    # Shares add up, so one small stratum withholds them all.
+    patients.setdefault("share", np.full(len(names), fewest(np.ones(len(assigned), bool)).min()))
+    return [
+        {name: significant(it, 4) if isinstance(it, float) else it for name, it in row.items()}
+        for row in rows
+        if patients[row["quantity"]][names.index(row["stratum"])] >= threshold.group
+    ]

@@ -1,0 +1,62 @@
+"""Subgroups, without the small ones and without the sums that would give those away."""
+
+from undercoded.report.disclosure.threshold import Json, Threshold, to_step, widened
+
+_ESTIMATES = ("prevalence", "missed_share")
+
+
+def shareable_subgroups(subgroups: Json, threshold: Threshold) -> Json:
+    """One column's groups.
+
+    A group of few patients is left out, name and all. A group with few coded or few uncoded
+    patients keeps only its prevalence. These, and as many others as it takes to cover them, lose
+    their counts, and their shares are rounded to `rounded_to`.
+    """
+    groups = subgroups["groups"]
+    cells = [[it["labelled"], it["patients"] - it["labelled"]] for it in groups]
+    hidden = threshold.withheld([[*row, sum(row)] for row in cells])
+    shown = {}
+    for group, row, is_hidden in zip(groups, cells, hidden, strict=True):
+        if not is_hidden:
+            shown[group["level"]] = _fields(group, None) | {
+                "patients": group["patients"],
+                "labelled": group["labelled"],
+            }
+        elif not threshold.is_small(group["patients"]):
+            fields = _fields(group, threshold.step(group["patients"]))
+            if min(row) < threshold.min_count:
+                fields |= {"coded_prevalence": None, "missed_share": None}
+            shown[group["level"]] = fields | {"patients": None, "labelled": None}
+    differences = [
+        _difference(difference, shown[difference["level"]], shown[difference["minus"]])
+        for difference in subgroups["differences"]
+        if difference["level"] in shown and difference["minus"] in shown
+    ]
+    return {
+        "column": subgroups["column"],
+        "groups": list(shown.values()),
+        "differences": differences,
+        "has_withheld": bool(hidden.any()),
+    }
+
+
+def _fields(source: Json, step: float | None) -> Json:
+    coded = source["coded_prevalence"]
+    return {
+        "level": source["level"],
+        "coded_prevalence": to_step(coded, step) if step else coded,
+        **{name: widened(source[name], step) if step else source[name] for name in _ESTIMATES},
+        "rounded_to": step,
+    }
+
+
+def _difference(difference: Json, first: Json, second: Json) -> Json:
+    step = max(first["rounded_to"] or 0, second["rounded_to"] or 0) or None
+    fields = _fields(difference, step) | {"minus": difference["minus"]}
+    if first["coded_prevalence"] is None or second["coded_prevalence"] is None:
+        return fields | {"coded_prevalence": None, "missed_share": None}
+    if step:  # Rounded afresh, it would narrow down what the groups' own rounding leaves open.
+        fields["coded_prevalence"] = round(
+            first["coded_prevalence"] - second["coded_prevalence"], 4
+        )
+    return fields

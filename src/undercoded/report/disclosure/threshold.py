@@ -1,0 +1,128 @@
+"""The smallest count that may be shown, and how counts and shares are made to respect it."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from undercoded.compute.arrays import Bools
+from undercoded.errors import UndercodedError
+
+Json = dict[str, Any]
+
+MIN_COUNT = 11
+_STEPS = (0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5)
+_COUNT_IN_WORDS = re.compile(r"(?<![\w.,])(\d+)(?= (?:people|person|patients?|rows?|charts?)\b)")
+
+
+class Share(NamedTuple):
+    """A rounded share, or with `bound` a value that the share lies under or over."""
+
+    value: float
+    bound: Literal["under", "over"] | None = None
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """Counts from 1 to `min_count` - 1 are small, and must not be shown or derivable.
+
+    Examples
+    --------
+    >>> threshold = Threshold(11)
+    >>> threshold.count(7, of=500), threshold.count(493, of=500), threshold.count(40, of=500)
+    (None, None, 40)
+    >>> threshold.withheld([300, 193, 7]).tolist()
+    [False, True, True]
+    >>> threshold.share(7, 500)
+    Share(value=0.04, bound='under')
+    """
+
+    min_count: int = MIN_COUNT
+
+    def __post_init__(self) -> None:
+        if self.min_count < 1:
+            raise UndercodedError(
+                f"--min-count must be 1 or more, not {self.min_count}; 1 withholds no count."
+            )
+
+    @property
+    def group(self) -> int:
+        """The fewest patients behind a bin, a mean or the end of an axis: never just a few."""
+        return max(self.min_count, 5)
+
+    def is_small(self, *counts: int) -> bool:
+        """Whether any of the `counts` is small."""
+        return any(0 < count < self.min_count for count in counts)
+
+    def count(self, count: int, of: int = 0) -> int | None:
+        """The count, unless it or the rest of a known total is small."""
+        return None if count and self.is_small(count, of - count) else count
+
+    def withheld(self, parts: ArrayLike) -> Bools:
+        """Which rows of a table of counts to withhold, if its column totals are known.
+
+        Those with a small count go, and then the smallest others, until what can be had by
+        subtraction from the totals is not small either.
+        """
+        table = np.asarray(parts, dtype=np.int64).reshape(np.shape(parts)[0], -1)
+        hidden = np.array([self.is_small(*row) for row in table], dtype=bool)
+        for row in np.argsort(table.sum(axis=1), kind="stable"):
+            if not self.is_small(*table[hidden].sum(axis=0)):
+                break
+            hidden[row] |= table[row].any()
+        return hidden
+
+    def step(self, total: int) -> float:
+        """What to round a share of `total` patients to, for it not to pin down their number."""
+        blur = (self.min_count - 1) / 2
+        return next((step for step in _STEPS if step * total > blur), _STEPS[-1])
+
+    def share(self, count: int, total: int) -> Share | None:
+        """A share that says no more than the threshold allows, if there is one.
+
+        Nobody and a few look alike, or the zeros would show where a known total lies.
+        """
+        step = max(self.step(total), 0.01)
+        if self.min_count == 1:
+            return Share(to_step(count / total, step))
+        least = to_step(math.ceil(self.min_count / total / step - 1e-9) * step, step)
+        few, nearly_all = count < self.min_count, total - count < self.min_count
+        if few or nearly_all:
+            if (few and nearly_all) or least >= 1:
+                return None
+            return Share(least, "under") if few else Share(to_step(1 - least, step), "over")
+        least = min(least, 0.5)
+        return Share(round(min(max(to_step(count / total, step), least), 1 - least), 4))
+
+    def sentence(self, text: str) -> str:
+        """The text, with each small number of people or rows put in words."""
+        few = f"fewer than {self.min_count}"
+        return _COUNT_IN_WORDS.sub(lambda it: few if self.is_small(int(it[1])) else it[1], text)
+
+
+def to_step(value: float, step: float) -> float:
+    """The multiple of `step` that is nearest to `value`."""
+    return round(round(value / step) * step, 4) + 0.0
+
+
+def widened(estimate: Mapping[str, float], step: float) -> Json:
+    """An estimate rounded to `step`, with its interval rounded outwards."""
+    return {
+        "mean": to_step(estimate["mean"], step),
+        "low": to_step(math.floor(estimate["low"] / step) * step, step),
+        "high": to_step(math.ceil(estimate["high"] / step) * step, step),
+    }
+
+
+def significant(value: float, digits: int = 3) -> float:
+    """The value with so many significant digits."""
+    return float(f"{value:.{digits}g}")
+
+
+def picked(source: Mapping[str, Any], names: str) -> Json:
+    """Those fields of `source` that are among the `names`, which spaces part."""
+    return {name: source[name] for name in names.split() if name in source}

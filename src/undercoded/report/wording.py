@@ -1,0 +1,120 @@
+"""Numbers and findings as a reader sees them, in the pages and the figures alike."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+WITHHELD = "withheld"
+_SIDES = ("inside", "outside")
+
+
+def percent(share: float) -> str:
+    """A share in percent, with digits enough that a rare disease does not read as 0.0%."""
+    return f"{100 * share:.2g}%" if 1e-6 < abs(share) < 0.01 else f"{share:.1%}"
+
+
+def rounded(share: float) -> str:
+    """A share that was rounded, without a decimal that it does not have."""
+    return f"{100 * share:.4g}%"
+
+
+def share(value: float | None, is_rounded: Any = False) -> str:
+    return WITHHELD if value is None else rounded(value) if is_rounded else percent(value)
+
+
+def span(ends: Mapping[str, float], is_rounded: Any = False) -> str:
+    return f"{share(ends['low'], is_rounded)} to {share(ends['high'], is_rounded)}"
+
+
+def estimate(value: Mapping[str, float] | None, is_rounded: Any = False) -> str:
+    """A share and its 95% interval.
+
+    Examples
+    --------
+    >>> estimate({"mean": 0.25, "low": 0.004, "high": 0.3})
+    '25.0% (0.4% to 30.0%)'
+    """
+    if value is None:
+        return WITHHELD
+    return f"{share(value['mean'], is_rounded)} ({span(value, is_rounded)})"
+
+
+def points(value: Mapping[str, float] | float | None, is_rounded: Any = False) -> str:
+    """A difference of shares in percentage points, with its interval if it has one."""
+    if value is None:
+        return WITHHELD
+    if not isinstance(value, Mapping):
+        return f"{100 * value:+{'.4g' if is_rounded else '.1f'}}".replace("-", "\N{MINUS SIGN}")
+    return "{} ({} to {})".format(
+        *(points(value[it], is_rounded) for it in ("mean", "low", "high"))
+    )
+
+
+def count(value: float | None) -> str:
+    return WITHHELD if value is None else f"{value:,.0f}"
+
+
+def number(value: float) -> str:
+    """Three significant digits, without an exponent for the sizes that labs have."""
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"
+
+
+def p_value(value: float) -> str:
+    return "p < 0.001" if value < 0.001 else f"p = {value:.2g}"
+
+
+def bounded(value: float, bound: str | None) -> str:
+    return f"{bound} {rounded(value)}" if bound else rounded(value)
+
+
+def told(traits: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """A cluster's traits for reading: fewer gaps as more measured, and a panel of labs as one."""
+    opposite = {"under": "over", "over": "under", None: None}
+    found: dict[Any, dict[str, Any]] = {}
+    for position, original in enumerate(traits):
+        trait = dict(original)
+        if trait["aspect"] == "missing" and trait["effect"] < 0:
+            trait |= {"aspect": "measured", "effect": -trait["effect"]}
+            for side in _SIDES:
+                trait |= {side: 1 - trait[side], f"{side}_bound": opposite[trait[f"{side}_bound"]]}
+        is_gap = trait["aspect"] in ("missing", "measured")
+        key = (trait["aspect"], trait_figures(trait)) if is_gap else position
+        if found.setdefault(key, trait) is not trait:
+            found[key]["column"] += f", {trait['column']}"
+    return list(found.values())
+
+
+def trait_name(trait: Mapping[str, Any]) -> str:
+    endings = {"mean": "", "level": f" = {trait['level']}"}
+    return f"{trait['column']}{endings.get(trait['aspect'], ' ' + trait['aspect'])}"
+
+
+def trait_figures(trait: Mapping[str, Any]) -> str:
+    """A trait within a group, against outside it."""
+    if trait["aspect"] == "mean":
+        return " vs ".join(number(trait[side]) for side in _SIDES)
+    return " vs ".join(bounded(trait[side], trait[f"{side}_bound"]) for side in _SIDES)
+
+
+def telling_trait(contribution: Mapping[str, Any]) -> Any:
+    """The trait that explains a column's part in a distance, unless it was withheld."""
+    return contribution["gaps" if contribution["differs_in"] == "measured" else "values"]
+
+
+def cohort_name(name: str, summary: Mapping[str, Any]) -> str:
+    """A cohort called 0 or 1 means little without its column."""
+    by = summary["settings"].get("by")
+    return f"{by} = {name}" if by and (len(name) < 4 or not name[0].isalpha()) else name
+
+
+def with_unit(column: str, summary: Mapping[str, Any]) -> str:
+    """A column's name, with its unit if the table came from `cohort`."""
+    labs = (summary.get("attrition") or {}).get("labs", ())
+    unit = next((lab.get("unit") for lab in labs if lab["name"] == column), None)
+    return f"{column} ({unit})" if unit else column
+
+
+def prior_name(scenario: Mapping[str, Any], family: str) -> str:
+    name = "Beta({:g}, {:g})".format(*scenario["hidden_share_prior"])
+    if family != "t":
+        return name
+    return "{}, tails Gamma({:g}, {:g})".format(name, *scenario["degrees_of_freedom_prior"])

@@ -1,0 +1,82 @@
+"""The two halves together: a relabelling's patients on the map, and the distances between them."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from undercoded.atlas.comparison import Pair, compare_pairs
+from undercoded.atlas.forest.mural import MuralForest
+from undercoded.atlas.patient_map import PatientMap
+from undercoded.compute.arrays import Floats, Ints
+from undercoded.compute.progress import announce
+from undercoded.relabel.mixture import PUMixture
+from undercoded.report.disclosure.mapping import shareable_overlay
+from undercoded.report.disclosure.threshold import Json, Threshold
+
+# Enough for a binned picture and for the distances, and a small part of the fit's time.
+_TREES, _REFERENCE, _LANDMARKS = 100, 4000, 400
+_MOST_COMPARED, _FEWEST_COMPARED, _PERMUTATIONS = 2000, 5, 199
+
+
+class Overlay(NamedTuple):
+    """Where a relabelling's patients lie, and how its three kinds of patient differ.
+
+    Attributes
+    ----------
+    embedding : ndarray of shape (n, 2)
+    cohorts : dict
+        The rows of the "coded", the "relabelled" and the "remaining" patients.
+    pairs : tuple of Pair
+        Their tree-Wasserstein distances, from samples of up to 2,000 patients.
+    """
+
+    embedding: Floats
+    cohorts: dict[str, Ints]
+    pairs: tuple[Pair, ...]
+
+    def shareable(self, threshold: Threshold) -> Json:
+        pairs = [pair.as_dict() for pair in self.pairs]
+        return shareable_overlay(self.embedding, self.cohorts, pairs, threshold)
+
+    def explorer(self, patients: pl.DataFrame, X: pl.DataFrame) -> str:
+        """``explore.html`` for the rows of ``patients.csv`` and their features."""
+        from undercoded.report.explorer import explorer_page
+        from undercoded.report.plots.maps import COHORTS
+
+        group = np.empty(len(X), dtype=object)
+        for name, rows in self.cohorts.items():
+            group[rows] = COHORTS[name].label
+        columns = [pl.Series("group", group.tolist()), patients["probability"], *X]
+        colours = {key.label: key.colour for key in COHORTS.values()}
+        return explorer_page(self.embedding, patients.to_series(), columns, colours)
+
+
+def overlay(model: PUMixture, X: pl.DataFrame, seed: int) -> Overlay:
+    """Map the patients that `model` was fitted on. The map and the forest never see a label.
+
+    As in the model, a gap is no evidence: coded patients are tested more, and would stand apart
+    for that alone. The map is of the labs where there are several, since every category would
+    cut it into islands. The distances are over all features.
+    """
+    labs = [column.name for column in model.columns_ if not column.is_category]
+    atlas = PatientMap("values", n_reference=_REFERENCE, n_landmarks=_LANDMARKS, random_state=seed)
+    embedding = atlas.fit_transform(X.select(labs) if len(labs) > 1 else X)
+    announce("Comparing the relabelled with the coded")
+    labelled, is_case = model.labelled_, model.relabelled_
+    cohorts = {
+        "coded": np.flatnonzero(labelled),
+        "relabelled": np.flatnonzero(~labelled & is_case),
+        "remaining": np.flatnonzero(~labelled & ~is_case),
+    }
+    rng = np.random.default_rng(seed)
+    samples = {
+        name: np.sort(rng.permutation(cohorts[name])[:_MOST_COMPARED])
+        for name in ("relabelled", "coded", "remaining")
+        if len(cohorts[name]) >= _FEWEST_COMPARED
+    }
+    if len(samples) < 2:
+        return Overlay(embedding, cohorts, ())
+    forest = MuralForest(n_estimators=_TREES, gaps="random", random_state=seed)
+    forest.fit(X[np.concatenate(list(samples.values()))])
+    return Overlay(embedding, cohorts, compare_pairs(forest, X, samples, _PERMUTATIONS))
