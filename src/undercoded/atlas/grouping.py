@@ -22,7 +22,7 @@ class Cluster(NamedTuple):
     size : int
     stability : float
         Its mean Jaccard overlap with its best match when a fifth of the patients are left out.
-        Above 0.75 it is stable. Below 0.6 it is one of many ways to cut a continuum.
+        Below 0.75 its border is arbitrary. A slice of a long continuum can be stable too.
     traits : tuple of Trait
         What sets it apart from the other patients, strongest first.
     """

@@ -62,12 +62,13 @@ def test_a_planted_shift_ranks_first(rules, column):
     assert result.p_value == 0.05
 
 
-def test_being_measured_less_often_is_told_from_a_change_in_value():
+@pytest.mark.parametrize("gaps", [None, "informative"])
+def test_being_measured_less_often_is_told_from_a_change_in_value(gaps):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1200, 5))
     X[600:, 0] += 1
     X[rng.random(1200) < np.repeat([0.1, 0.5], 600), 1] = np.nan
     X[rng.random(1200) < 0.2, 0] = np.nan
-    result = MuralForest(n_estimators=50, gaps="informative").fit(X).wasserstein(X[:600], X[600:])
+    result = MuralForest(n_estimators=50, gaps=gaps).fit(X).wasserstein(X[:600], X[600:])
     assert result.value["x0"] > 5 * result.measured["x0"]
     assert result.measured["x1"] > 2 * result.value["x1"]

@@ -12,7 +12,7 @@ from undercoded.atlas.estimator import check_counts, pack, unpack
 from undercoded.atlas.forest import search
 from undercoded.atlas.forest.grower import Rules
 from undercoded.atlas.forest.planting import RULES, plant
-from undercoded.atlas.forest.transport import Wasserstein, transport
+from undercoded.atlas.forest.transport import Ledger, Wasserstein, gap_shares, transport
 from undercoded.atlas.forest.trees import Ancestry, Trees, route, trace
 from undercoded.atlas.gaps.chained import Equations, fit_equations, impute
 from undercoded.atlas.gaps.triage import Missingness, Overrule, triage
@@ -118,8 +118,8 @@ class MuralForest(Distance):
         Parameters
         ----------
         A, B : array or frame of shapes (a, d) and (b, d)
-            Fit the forest on both together. With ``gaps="informative"``, every difference in how
-            often a column was measured counts, whatever the tests of missingness say.
+            Fit the forest on both together. With ``gaps="informative"`` nothing is imputed, which
+            parts `value` from `measured` most sharply.
         permutations : int
             Shuffles of the two cohorts, for a p-value.
 
@@ -132,11 +132,17 @@ class MuralForest(Distance):
         if not len(first) or not len(second):
             raise UndercodedError("Each cohort needs at least one row.")
         check_counts(permutations=permutations or None)
-        trees, names = self._index.trees, [column.name for column in self.columns_]
-        leaves = _route_all(trees, self._represent_all(np.concatenate([first, second])))
-        source = np.append(np.arange(len(names)), self._gaps.twinned)
-        trees = trees._replace(feature=source.astype(trees.feature.dtype)[trees.feature])
-        return transport(trees, leaves, len(first), names, permutations, self.random_state)
+        codes = to_codes(self._bins, np.concatenate([first, second]))
+        leaves = _route_all(self._index.trees, _fill(self._equations, self._gaps, codes))
+        is_kept, twinned = self._gaps
+        shares = gap_shares(codes[: len(first)], codes[len(first) :])
+        ledger = Ledger(
+            names=[column.name for column in self.columns_],
+            source=np.append(np.arange(len(is_kept)), twinned),
+            gap_share=np.append(shares * ~is_kept, shares[twinned]),
+        )
+        trees, seed = self._index.trees, self.random_state
+        return transport(trees, leaves, len(first), ledger, permutations, seed)
 
     def _fit(self, features: Features, kept: Ints) -> None:
         rules = self._chosen_rules()

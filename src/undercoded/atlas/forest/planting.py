@@ -12,7 +12,7 @@ from undercoded.compute.parallel import parallel_map
 
 _EVERY = 2**30
 _FEWEST_ROWS, _MOST_ROWS = 4096, 32_768  # A default tree's sample is an eighth of the table.
-_SEEING_GAPS = 0.65  # The share of trees that see a twinned column's gaps.
+_SEEING_GAPS = 0.5  # The share of trees that see a twinned column's gaps.
 _TREES_A_TASK = 5
 
 RULES = {

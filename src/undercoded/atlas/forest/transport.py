@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from undercoded.atlas.binning import GAP
 from undercoded.atlas.forest.trees import BY_GAP, UNIT, Trees
-from undercoded.compute.arrays import Array, Floats
+from undercoded.compute.arrays import Array, Floats, Ints
 from undercoded.compute.jit import kernel
 from undercoded.compute.parallel import parallel_map
 from undercoded.compute.seeds import Seed, generators
@@ -41,20 +42,46 @@ class Wasserstein(NamedTuple):
     chance: "Wasserstein | None" = None
 
 
+class Ledger(NamedTuple):
+    """Whose credit a split is: the trees' variable v is the column `names[source[v]]`.
+
+    Where v is imputed, its filled gaps pile up on a few values, and a difference in being measured
+    looks like one in value. `gap_share[v]` of its credit for values is owed to the gaps.
+    """
+
+    names: list[str]
+    source: Ints
+    gap_share: Floats
+
+
+def gap_shares(first: Array, second: Array) -> Floats:
+    """For each column of two cohorts' codes, how much of their difference lies in the gaps."""
+    shares = np.zeros(first.shape[1])
+    for j in range(len(shares)):
+        counts = np.array([np.bincount(each[:, j], minlength=GAP + 1) for each in (first, second)])
+        seen = counts[:, :GAP].sum(axis=1)
+        measured = seen / counts.sum(axis=1)
+        below = counts[:, :GAP].cumsum(axis=1) / np.maximum(seen, 1)[:, None]
+        in_gaps, in_values = np.ptp(measured), measured.min() * np.ptp(below, axis=0).max()
+        shares[j] = in_gaps and in_gaps / (in_gaps + in_values)
+    return shares
+
+
 def transport(
-    trees: Trees, leaves: Array, first: int, names: list[str], permutations: int, seed: Seed
+    trees: Trees, leaves: Array, first: int, ledger: Ledger, permutations: int, seed: Seed
 ) -> Wasserstein:
     """Compare the `first` rows of the (n, trees) `leaves` with the rest."""
     by_tree = np.ascontiguousarray(leaves.T)
     is_first = np.arange(len(leaves)) < first
-    observed = _credits(trees, by_tree, len(names), is_first[:, None])
+    names = ledger.names
+    observed = _credits(trees, by_tree, ledger, is_first[:, None])
     result = _by_column(names, observed[0])
     if not permutations:
         return result
     counts = np.diff([*range(0, permutations, _SHUFFLES_A_TASK), permutations])
     tasks = list(zip(counts, generators(seed, len(counts)), strict=True))
     shuffled = parallel_map(
-        _shuffled_credits, tasks, trees, by_tree, len(names), first, stage="Shuffling the cohorts"
+        _shuffled_credits, tasks, trees, by_tree, ledger, first, stage="Shuffling the cohorts"
     )
     # The observed labelling comes first, and counts as one of the shuffles.
     credits = np.concatenate([observed, *shuffled])
@@ -76,20 +103,20 @@ def _by_column(names: list[str], credits: Floats) -> Wasserstein:
 
 
 def _shuffled_credits(
-    trees: Trees, by_tree: Array, columns: int, first: int, task: tuple[int, np.random.Generator]
+    trees: Trees, by_tree: Array, ledger: Ledger, first: int, task: tuple[int, np.random.Generator]
 ) -> Floats:
     count, rng = task
     is_first = np.zeros((count, by_tree.shape[1]), np.bool_)
     for shuffle in is_first:
         shuffle[rng.choice(len(shuffle), first, replace=False, shuffle=False)] = True
-    return _credits(trees, by_tree, columns, is_first.T)
+    return _credits(trees, by_tree, ledger, is_first.T)
 
 
-def _credits(trees: Trees, by_tree: Array, columns: int, is_first: Array) -> Floats:
+def _credits(trees: Trees, by_tree: Array, ledger: Ledger, is_first: Array) -> Floats:
     """The (labellings, columns, 2) parts of the distance for (n, labellings) memberships."""
     n, labellings = is_first.shape
     first, largest = int(is_first[:, 0].sum()), np.diff(trees.roots).max()
-    credits = np.zeros((2 * columns, labellings))
+    credits = np.zeros((2 * len(ledger.source), labellings))
     _transport(
         trees,
         by_tree,
@@ -102,7 +129,11 @@ def _credits(trees: Trees, by_tree: Array, columns: int, is_first: Array) -> Flo
     )
     # A node's share of the first cohort less its share of the second is its surplus, rescaled.
     scale = n / (first * (n - first) * UNIT * len(by_tree))
-    return np.asarray(scale * credits).T.reshape(labellings, columns, 2)
+    value, measured = scale * credits[::2], scale * credits[1::2]
+    moved = value * ledger.gap_share[:, None]
+    by_column = np.zeros((len(ledger.names), 2, labellings))
+    np.add.at(by_column, ledger.source, np.stack([value - moved, measured + moved], axis=1))
+    return by_column.transpose(2, 0, 1)
 
 
 @kernel
