@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from matplotlib.figure import Figure
-
 from undercoded.errors import UndercodedError
 from undercoded.report.disclosure.threshold import Json
-from undercoded.report.plots.canvas import as_figure, styled
+from undercoded.report.plots.canvas import NotebookFigure, as_figure, styled
 from undercoded.report.plots.catalogue import plots_of
 
 _WITHOUT_DATE = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
@@ -24,13 +22,13 @@ def figure_names(summary: Json, among: Sequence[str] = ()) -> list[str]:
     return list(dict.fromkeys(among)) or names
 
 
-def draw_figure(summary: Json, name: str) -> Figure:
+def draw_figure(summary: Json, name: str) -> NotebookFigure:
     """One figure, which pyplot does not hold on to."""
     figure_names(summary, [name])
     return as_figure(plots_of(summary)[name])
 
 
-def save_figure(figure: Figure, path: Path, dpi: int) -> None:
+def save_figure(figure: NotebookFigure, path: Path, dpi: int) -> None:
     """Save it in the format that the path's ending names. The same figure gives the same bytes."""
     with styled():
         figure.savefig(path, dpi=dpi, metadata=_WITHOUT_DATE.get(path.suffix))

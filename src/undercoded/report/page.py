@@ -33,6 +33,7 @@ def templates() -> Environment:
         "is_estimated": is_estimated,
         "CHANGES": CHANGES,
     }
+    environment.filters["listed"] = wording.listed
     return environment
 
 

@@ -1,6 +1,6 @@
 """Numbers and findings as a reader sees them, in the pages and the figures alike."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 WITHHELD = "withheld"
@@ -56,6 +56,11 @@ def count(value: float | None) -> str:
 def number(value: float) -> str:
     """Three significant digits, without an exponent for the sizes that labs have."""
     return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"
+
+
+def listed(names: Iterable[str]) -> str:
+    *first, last = [*names] or [""]
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def p_value(value: float) -> str:

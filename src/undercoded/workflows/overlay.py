@@ -64,7 +64,7 @@ def overlay(model: PUMixture, X: pl.DataFrame, seed: int) -> Overlay:
     embedding = atlas.fit_transform(X.select(labs) if len(labs) > 1 else X)
     announce("Comparing the relabelled with the coded")
     labelled, is_case = model.labelled_, model.relabelled_
-    cohorts = {
+    cohorts: dict[str, Ints] = {
         "coded": np.flatnonzero(labelled),
         "relabelled": np.flatnonzero(~labelled & is_case),
         "remaining": np.flatnonzero(~labelled & ~is_case),

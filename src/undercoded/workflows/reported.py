@@ -10,7 +10,7 @@ from undercoded.report.disclosure.threshold import Json, Threshold
 from undercoded.table.write import _plain, write_json
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from undercoded.report.plots.canvas import NotebookFigure
 
 SUMMARY, REPORT, EXPLORER = "shareable/summary.json", "shareable/report.html", "explore.html"
 
@@ -59,7 +59,7 @@ class Reported(ABC):
 
         return figure_names(self.shareable)
 
-    def figure(self, name: str) -> "Figure":
+    def figure(self, name: str) -> "NotebookFigure":
         """One of the report's figures, as a matplotlib figure to show, change or save."""
         from undercoded.report.figures import draw_figure
 

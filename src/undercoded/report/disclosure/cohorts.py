@@ -1,29 +1,28 @@
 """Groups of patients set against each other: their sizes, their traits and their distances."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from undercoded.report.disclosure.provenance import opening, provenance
-from undercoded.report.disclosure.threshold import Json, Threshold, picked, significant
+from undercoded.report.disclosure.threshold import Json, Threshold, picked, significant, with_digits
+from undercoded.table.names import find_column
 
 
 def shareable_comparison(summary: Json, threshold: Threshold) -> Json:
     """What may be sent of the `summary` of a comparison."""
-    counts, settings = summary["counts"], summary["settings"]
+    counts, gaps = summary["counts"], {it["name"]: it["missing"] for it in summary["columns"]}
+    by = find_column(summary["settings"]["by"], [*gaps])
     # Who has no cohort is either blank, which the columns count, or in one too small to compare.
-    kept = [each for each in summary["columns"] if each["role"] == "kept"]
-    by = [each for each in kept if each["name"].casefold() == settings["by"].casefold()]
-    blank = by[0]["missing"] if by else 0
-    others = [blank, counts["without_cohort"] - blank]
+    others = [gaps[by], counts["without_cohort"] - gaps[by]]
     cohorts, hidden = sized(summary["cohorts"], threshold, others)
-    guarded = [each["name"] for each in by or kept if hidden[0] or not by]
     return {
         **opening(summary, threshold),
         "counts": {
             "patients": threshold.count(counts["patients"]),
             "without_cohort": None if any(hidden) else counts["without_cohort"],
         },
-        **shareable_pairs(cohorts, summary["pairs"], threshold),
-        **provenance(summary, threshold, guarded),
+        "cohorts": [picked(cohort, "name size") for cohort in cohorts],
+        "pairs": shareable_pairs(summary["pairs"], [it["name"] for it in cohorts], threshold),
+        **provenance(summary, threshold, [by] if hidden[0] else []),
     }
 
 
@@ -43,20 +42,18 @@ def sized(
     return shown, hidden[len(groups) :]
 
 
-def shareable_pairs(cohorts: list[Json], pairs: list[Json], threshold: Threshold) -> Json:
-    """The `cohorts` that may be named, and the pairs among them."""
-    names = {cohort["name"] for cohort in cohorts}
-    return {
-        "cohorts": [picked(cohort, "name size") for cohort in cohorts],
-        "pairs": [
-            {
-                **_rounded(pair, "first second distance chance p_value adjusted_p_value"),
-                "columns": [_contribution(column, threshold) for column in pair["columns"]],
-            }
-            for pair in pairs
-            if {pair["first"], pair["second"]} <= names
-        ],
-    }
+def shareable_pairs(
+    pairs: list[Json], cohorts: Collection[str], threshold: Threshold
+) -> list[Json]:
+    """The pairs among the `cohorts` that may be named."""
+    return [
+        {
+            **_rounded(pair, "first second distance chance p_value adjusted_p_value"),
+            "columns": [_contribution(column, threshold) for column in pair["columns"]],
+        }
+        for pair in pairs
+        if pair["first"] in cohorts and pair["second"] in cohorts
+    ]
 
 
 def shareable_trait(trait: Json | None, threshold: Threshold) -> Json | None:
@@ -88,5 +85,4 @@ def _contribution(column: Json, threshold: Threshold) -> Json:
 
 
 def _rounded(source: Json, names: str) -> Json:
-    fields = picked(source, names).items()
-    return {name: significant(it, 4) if isinstance(it, float) else it for name, it in fields}
+    return dict(with_digits(picked(source, names), 4))

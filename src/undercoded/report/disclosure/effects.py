@@ -1,5 +1,6 @@
 """What the fitted model says, on grids: its odds, its calibration and its chains."""
 
+import math
 from collections.abc import Collection
 from typing import Any
 
@@ -78,9 +79,10 @@ def calibration(model: PUMixture, X: pl.DataFrame, threshold: Threshold) -> list
     for band in np.array_split(np.argsort(predicted, kind="stable"), count):
         weight = 1 / review.inclusion[rows[band]]
         weight /= weight.sum()
-        share, pull = weight @ review.probability[rows[band]], 1.96**2 * (weight @ weight)
+        share = float(weight @ review.probability[rows[band]])
+        pull = 1.96**2 * float(weight @ weight)
         centre = (share + pull / 2) / (1 + pull)
-        half = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+        half = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
         ends = widened({"mean": centre, "low": centre - half, "high": centre + half}, 0.05)
         bands.append(
             {

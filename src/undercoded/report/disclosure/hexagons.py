@@ -38,12 +38,12 @@ class Binned(NamedTuple):
         return {"x": x, "y": y, "size": size.tolist()}
 
 
-def lay_grid(embedding: Floats, threshold: Threshold) -> Grid:
-    """A grid that is finer for more patients. Those beyond its edges count as on them."""
+def lay_grid(embedding: Floats, threshold: Threshold, patients: int) -> Grid:
+    """A grid that so many `patients` can fill. Those beyond its edges count as on them."""
     points = embedding[:, :2]
     beyond = min(threshold.group / len(points), 0.25)
     low, high = np.quantile(points, [beyond, 1 - beyond], axis=0)
-    across = round(np.clip(1.7 * np.sqrt(len(points) / threshold.group), 8, 40))
+    across = round(np.clip(1.7 * np.sqrt(patients / threshold.group), 10, 40))
     points = (np.clip(points, low, high) - low) * across / max((high - low).max(), 1e-12)
     # Hexagons' centres are two rectangular lattices, one shifted by half a cell.
     cell = np.array([1, 2 * _ROW_HEIGHT])

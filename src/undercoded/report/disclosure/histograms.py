@@ -84,7 +84,7 @@ def _edges(values: Floats, axis: Axis) -> Floats:
     bins = int(np.clip(np.sqrt(len(values)) / 1.5, 8, _MOST_BINS))
     sample = values[:: max(1, len(values) // 2000)]
     distinct = np.unique(sample[(sample >= axis.low) & (sample <= axis.high)])
-    grain = significant(np.median(np.diff(distinct)), 1) if len(distinct) > 1 else 0.0
+    grain = significant(float(np.median(np.diff(distinct))), 1) if len(distinct) > 1 else 0.0
     if axis.is_log:
         return axis.spaced(min(bins, max(len(distinct) // 3, 4)) + 1)
     width = (axis.high - axis.low) / bins

@@ -9,6 +9,7 @@ from undercoded.report.disclosure.cohorts import shareable_pairs, shareable_trai
 from undercoded.report.disclosure.hexagons import binned, colourings, commonest, lay_grid
 from undercoded.report.disclosure.provenance import opening, provenance
 from undercoded.report.disclosure.threshold import Json, Threshold, picked
+from undercoded.table.names import find_column
 
 _MOST_PATTERNS, _MOST_COLUMNS = 8, 20
 
@@ -22,8 +23,13 @@ def shareable_map(
     shared = provenance(summary, threshold)
     gaps = {column["name"]: column["missing"] for column in shared["columns"]}
     missingness = summary["missingness"]
-    grid = lay_grid(model.embedding_, threshold)
+    grid = lay_grid(model.embedding_, threshold, patients)
     bins = binned(grid, slice(None), threshold)
+    kinds = {column["name"]: column["kind"] for column in summary["columns"]}
+    # An id, a date or a note is one patient's, however often it is repeated.
+    plain = [
+        it for it in colours if kinds[find_column(it.name, [*kinds])] in ("number", "category")
+    ]
     numbers = {cluster["number"] for cluster in clusters}
     return {
         **opening(summary, threshold),
@@ -48,7 +54,7 @@ def shareable_map(
                 "width": grid.width,
                 **bins.as_dict(),
                 "cluster": [it if it in numbers else None for it in commonest(bins, model.labels_)],
-                "colourings": [it for each in colours for it in colourings(bins, each, threshold)],
+                "colourings": [it for each in plain for it in colourings(bins, each, threshold)],
             },
             "patterns": _patterns(X.select(summary["settings"]["features"]), threshold),
         },
@@ -58,16 +64,14 @@ def shareable_map(
 def shareable_overlay(
     embedding: Floats, cohorts: dict[str, Ints], pairs: list[Json], threshold: Threshold
 ) -> Json:
-    """Cohorts that together are everyone: each one's hexagons on one map, and their distances."""
-    grid = lay_grid(embedding, threshold)
-    sizes = [{"name": name, "size": len(rows)} for name, rows in cohorts.items() if len(rows)]
-    shown, _ = sized(sizes, threshold)
-    layers = {
-        each["name"]: binned(grid, cohorts[each["name"]], threshold).as_dict() for each in shown
-    }
+    """Each cohort's hexagons on one map, and the cohorts' distances, without their sizes."""
+    shown = {name: rows for name, rows in cohorts.items() if len(rows) >= threshold.group}
+    grid = lay_grid(embedding, threshold, min(map(len, shown.values()), default=0))
+    layers = {name: binned(grid, rows, threshold).as_dict() for name, rows in shown.items()}
     everyone = binned(grid, slice(None), threshold).as_dict()
-    return shareable_pairs(shown, pairs, threshold) | {
-        "hexagons": {"width": grid.width, **everyone, "cohorts": layers}
+    return {
+        "pairs": shareable_pairs(pairs, shown, threshold),
+        "hexagons": {"width": grid.width, **everyone, "cohorts": layers},
     }
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from undercoded.compute.arrays import Bools, Floats
 from undercoded.relabel.cohort import Cohort
 from undercoded.relabel.inputs import make_cohort
 from undercoded.relabel.mixture import PUMixture
@@ -11,8 +12,9 @@ from undercoded.report.disclosure.effects import calibration, odds_curves, trace
 from undercoded.report.disclosure.histograms import lab_histograms
 from undercoded.report.disclosure.provenance import countless, opening, provenance
 from undercoded.report.disclosure.subgroups import shareable_subgroups
-from undercoded.report.disclosure.threshold import Json, Threshold, picked, significant, widened
+from undercoded.report.disclosure.threshold import Json, Threshold, picked, widened, with_digits
 from undercoded.table.features import encode_like
+from undercoded.table.names import find_column
 
 # Outputs of the model, which count nobody.
 _JUDGEMENT = "verdict family family_reason held_out_auc convergence"
@@ -20,6 +22,7 @@ _ESTIMATES = (
     "hidden_share prevalence coded_prevalence simulated_truth severity label_sets "
     "prior_sensitivity masking"
 )
+_REVIEWED = "hidden_share prevalence subgroups label_sets"
 _COARSE = 0.05
 
 
@@ -35,6 +38,8 @@ def shareable_relabelling(
     if threshold.is_small(counts["labelled"], counts["unlabelled"]):
         return shared | _without_sizes(summary, threshold) | countless(summary)
 
+    if summary["review"]:  # In full, these would give the exact fraction of codes that are true.
+        summary = summary | with_digits(picked(summary, _REVIEWED), 3)
     cohort = make_cohort(encode_like(X, model.columns_), model.labelled_, np.empty(0, int))
     subgroups = [shareable_subgroups(each, threshold) for each in summary["subgroups"]]
     among_uncoded = {
@@ -42,8 +47,13 @@ def shareable_relabelling(
         for name in ("blank_labels", "newly_relabelled")
     }
     guarded = {each["column"] for each in subgroups if each["has_withheld"]}
+    classes = _classes(summary["classes"], cohort, threshold)
+    if guarded:  # The strata's shares would give the withheld sizes back.
+        classes = [row for row in classes if row["quantity"] != "share"]
     if among_uncoded["blank_labels"] is None:
-        guarded |= {each["name"] for each in summary["columns"] if each["role"] == "kept"}
+        guarded.add(
+            find_column(summary["settings"]["label"], [it["name"] for it in summary["columns"]])
+        )
     review = summary["review"]
     if review and threshold.is_small(abs(review["answers"]["yes"] - counts["newly_relabelled"])):
         among_uncoded["newly_relabelled"] = None  # The difference may be the true codes.
@@ -57,7 +67,7 @@ def shareable_relabelling(
         "screening": [
             row for row in summary["screening"] if row["cases_found"]["low"] >= threshold.min_count
         ],
-        "classes": _classes(summary["classes"], cohort, threshold),
+        "classes": classes,
         **provenance(summary, threshold, guarded),
         "figures": {
             "labs": lab_histograms(cohort, model.relabelled_, threshold),
@@ -109,7 +119,8 @@ def _review(review: Json, threshold: Threshold) -> Json:
     return {
         "answers": {"charts": threshold.count(answers["charts"]), **shown},
         "positive_predictive_value": true_codes and widened(true_codes, _COARSE),
-        **picked(review, "sensitivity hidden_share_before prevalence_before recalibration"),
+        "sensitivity": with_digits(review["sensitivity"], 3),
+        **picked(review, "hidden_share_before prevalence_before recalibration"),
     }
 
 
@@ -118,7 +129,7 @@ def _classes(rows: list[Json], cohort: Cohort, threshold: Threshold) -> list[Jso
     strata = find_strata(cohort, np.empty(0, int))
     assigned, names = strata.assign(cohort.values), strata.names(cohort.columns)
 
-    def fewest(among: np.ndarray) -> np.ndarray:
+    def fewest(among: Bools) -> Floats:
         sides = among & cohort.labelled, among & ~cohort.labelled
         return np.asarray(np.min([np.bincount(assigned, side, len(names)) for side in sides], 0))
 
@@ -126,7 +137,7 @@ def _classes(rows: list[Json], cohort: Cohort, threshold: Threshold) -> list[Jso
     # Shares add up, so one small stratum withholds them all.
     patients.setdefault("share", np.full(len(names), fewest(np.ones(len(assigned), bool)).min()))
     return [
-        {name: significant(it, 4) if isinstance(it, float) else it for name, it in row.items()}
+        with_digits(row, 4)
         for row in rows
         if patients[row["quantity"]][names.index(row["stratum"])] >= threshold.group
     ]

@@ -16,7 +16,7 @@ Json = dict[str, Any]
 
 MIN_COUNT = 11
 _STEPS = (0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5)
-_COUNT_IN_WORDS = re.compile(r"(?<![\w.,])(\d+)(?= (?:people|person|patients?|rows?|charts?)\b)")
+_COUNT_IN_WORDS = re.compile(r"(?<![\w.,])(\d+) (people|patients?|rows?|charts?)\b")
 
 
 class Share(NamedTuple):
@@ -100,8 +100,13 @@ class Threshold:
 
     def sentence(self, text: str) -> str:
         """The text, with each small number of people or rows put in words."""
-        few = f"fewer than {self.min_count}"
-        return _COUNT_IN_WORDS.sub(lambda it: few if self.is_small(int(it[1])) else it[1], text)
+
+        def vaguely(found: re.Match[str]) -> str:
+            plural = found[2] if found[2] == "people" else found[2].removesuffix("s") + "s"
+            is_small = self.is_small(int(found[1]))
+            return f"fewer than {self.min_count} {plural}" if is_small else found[0]
+
+        return _COUNT_IN_WORDS.sub(vaguely, text)
 
 
 def to_step(value: float, step: float) -> float:
@@ -121,6 +126,15 @@ def widened(estimate: Mapping[str, float], step: float) -> Json:
 def significant(value: float, digits: int = 3) -> float:
     """The value with so many significant digits."""
     return float(f"{value:.{digits}g}")
+
+
+def with_digits(node: Any, digits: int) -> Any:
+    """A piece of a summary in which every float has so many significant digits."""
+    if isinstance(node, dict):
+        return {name: with_digits(child, digits) for name, child in node.items()}
+    if isinstance(node, list):
+        return [with_digits(child, digits) for child in node]
+    return significant(node, digits) if isinstance(node, float) else node
 
 
 def picked(source: Mapping[str, Any], names: str) -> Json:

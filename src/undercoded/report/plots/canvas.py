@@ -37,6 +37,8 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.spines.left": False,
+    "legend.frameon": False,
+    "legend.fontsize": 11,
     "grid.color": GRID,
     "xtick.color": GREY,
     "xtick.labelcolor": MUTED,
@@ -99,22 +101,22 @@ def styled() -> Iterator[None]:
 def as_svg(panel: Panel) -> str:
     """The panel as an element of a page, without its title and legend. Call it when `styled`.
 
-    Its margins are fixed and it is drawn just once, which takes a third of the time of `savefig`.
+    Its margins are fixed, so that it is drawn just once and no text is measured for a layout.
     """
     figure = Figure((WIDTH / 72, panel.height / 72), dpi=72, frameon=False)
     left, bottom = panel.margins[0] / WIDTH, panel.margins[1] / panel.height
     axes = figure.add_axes((left, bottom, 0.965 - left, 1 - bottom - 8 / panel.height))
     panel.draw(axes)
     text = io.StringIO()
-    renderer = RendererSVG(WIDTH, panel.height, text)
+    renderer = RendererSVG(WIDTH, panel.height, text)  # type: ignore[no-untyped-call]
     figure.draw(renderer)
-    renderer.finalize()
+    renderer.finalize()  # type: ignore[no-untyped-call]
     body = text.getvalue().partition("</defs>")[2]  # After the metadata and a global style rule.
     body = _TAG.sub(lambda tag: " ".join(_NEEDLESS.sub("", tag[0]).split()), body)
     return f'<svg viewBox="0 0 {WIDTH} {panel.height:g}" aria-hidden="true">{body}'
 
 
-def as_figure(plot: Plot) -> Figure:
+def as_figure(plot: Plot) -> NotebookFigure:
     """The panels with their titles and legends, for a paper or a notebook."""
     across = min(plot.across, len(plot.panels))
     rows = [plot.panels[at : at + across] for at in range(0, len(plot.panels), across)]
@@ -130,11 +132,12 @@ def as_figure(plot: Plot) -> Figure:
             panel.draw(axes)
             axes.set_title(fill(panel.title, 50), loc="left", fontsize=12.5, fontweight="bold")
             if panel.legend:
-                where = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": 3}
-                axes.legend(*_entries(panel.legend), **where, frameon=False, fontsize=11)
+                below = 0.5, 0
+                axes.legend(
+                    *_entries(panel.legend), loc="upper center", bbox_to_anchor=below, ncols=3
+                )
         if plot.legend:
-            where = {"loc": "outside lower center", "ncols": keys_across}
-            figure.legend(*_entries(plot.legend), **where, frameon=False, fontsize=11)
+            figure.legend(*_entries(plot.legend), loc="outside lower center", ncols=keys_across)
     return figure
 
 
@@ -145,7 +148,7 @@ def _entries(legend: Sequence[Key]) -> tuple[list[Artist], list[str]]:
         "tick": {"marker": "|", "linestyle": "", "markersize": 12, "markeredgewidth": 2},
         "dot": {"marker": "o", "linestyle": ""},
     }
-    handles = [
+    handles: list[Artist] = [
         Line2D([], [], color=key.colour, **lines[key.mark])
         if key.mark in lines
         else Patch(facecolor=key.colour)

@@ -8,7 +8,6 @@ from undercoded.report.disclosure.threshold import Json
 from undercoded.report.plots.canvas import (
     BLUE,
     GREEN,
-    GREY,
     GRID,
     INK,
     VERMILION,
@@ -20,7 +19,7 @@ from undercoded.report.plots.maps import cluster_colour
 from undercoded.report.plots.marks import Row, rows_panel, shortened
 
 _MOST_TRAITS, _MOST_COLUMNS, _MOST_GAPS = 5, 8, 12
-_PURPLE, _TEAL = "#9a8fd1", "#44aa99"
+_PURPLE, _SAND = "#9183cf", "#f3cf85"
 
 
 def profiles(summary: Json) -> Plot:
@@ -53,15 +52,16 @@ def importances(summary: Json) -> Plot:
                 Row(
                     wording.trait_name(trait) if trait else column["column"],
                     wording.trait_figures(trait) if trait else "",
-                    [(column["value"] / total, _PURPLE), (column["measured"] / total, _TEAL)],
+                    [(column["value"] / total, _PURPLE), (column["measured"] / total, _SAND)],
                     tick=column["chance"] / total,
                 )
             )
-        title = " vs ".join(wording.cohort_name(pair[it], summary) for it in ("first", "second"))
+        title = f"{wording.cohort_name(pair['first'], summary)} vs {pair['second']}"
+        title = title if summary["command"] == "compare" else f"Where they differ: {title}"
         panels.append(rows_panel(title, rows, "Share of the distance between the two"))
     legend = [Key("Values differ", _PURPLE)]
     if summary["command"] == "compare":
-        legend.append(Key("Measured more often in one", _TEAL))
+        legend.append(Key("Measured more often in one", _SAND))
     return Plot(panels, [*legend, Key("Expected by chance", INK, "tick")])
 
 
@@ -91,11 +91,10 @@ def _patterns(found: Json, colours: list[str]) -> Panel:
     is_missing = np.array([pattern["is_missing"] for pattern in patterns])
 
     def draw(axes: Axes) -> None:
-        x, y = np.indices(is_missing.shape)
-        axes.scatter(x[~is_missing], y[~is_missing], 110, GRID, marker="s", linewidths=0)
-        for colour in dict.fromkeys(colours):
-            own = is_missing & (np.array(colours) == colour)
-            axes.scatter(x[own], y[own], 110, colour, marker="s", linewidths=0)
+        cells = np.where(is_missing, colours, GRID)
+        for colour in np.unique(cells).tolist():
+            x, y = np.nonzero(cells == colour)
+            axes.scatter(x, y, 110, colour, marker="s", linewidths=0)
         shares = [">" * bool(it["bound"]) + f"{100 * it['share']:.3g}" for it in patterns]
         axes.set_xticks(range(len(patterns)), shares)
         labels = [shortened(name, 17) for name in names]
@@ -103,6 +102,5 @@ def _patterns(found: Json, colours: list[str]) -> Panel:
         axes.set(
             xlim=(-0.5, 7.5), ylim=(len(names) - 0.3, -0.5), xlabel="Patients with the pattern, %"
         )
-        axes.spines["bottom"].set_color(GREY)
 
     return Panel("Commonest patterns of gaps (coloured)", draw, 20 * len(names) + 54, (130, 42))

@@ -16,7 +16,7 @@ from undercoded.report.plots.canvas import (
     Panel,
     Plot,
 )
-from undercoded.report.plots.marks import Row, log_scale, percent_scale, rows_panel
+from undercoded.report.plots.marks import Row, log_scale, number_scale, percent_scale, rows_panel
 
 _MOST_GROUPS = 20
 _LIGHT_ORANGE = "#f5d999"
@@ -132,8 +132,8 @@ def calibration(summary: Json) -> Plot:
 
     def draw(axes: Axes) -> None:
         axes.plot([0, 1], [0, 1], "--", color=GREY)
-        ends = ([band[name] for band in bands] for name in ("predicted", "low", "high"))
-        axes.vlines(*ends, color=GREEN, linewidth=6)
+        x, low, high = ([band[name] for band in bands] for name in ("predicted", "low", "high"))
+        axes.vlines(x, low, high, color=GREEN, linewidth=6)
         axes.set(xlim=(-0.02, 1), ylim=(0, 1.02), ylabel="Cases, by the charts")
         axes.set_xlabel("The model's probability before the review")
         axes.grid(axis="y")
@@ -153,6 +153,7 @@ def traces(summary: Json) -> Plot:
         chains = np.transpose(drawn["chains"])
         axes.plot(drawn["every"] * np.arange(len(chains)), chains, linewidth=0.7, alpha=0.8)
         axes.set(xlim=(0, drawn["draws"]), xlabel="Draw", ylabel="Hidden share")
+        number_scale(axes.xaxis)
         percent_scale(axes.yaxis)
 
     return Plot([Panel("One line for each chain", draw, margins=(66, 42))] if drawn else [])

@@ -50,7 +50,7 @@ def odds(summary: Json) -> Plot:
 
 
 def _title(lab: Json, summary: Json) -> str:
-    return wording.with_unit(lab["column"], summary) + ", log scale" * lab["is_log"]
+    return wording.with_unit(lab["column"], summary) + (", log scale" if lab["is_log"] else "")
 
 
 def _distributions(lab: Json, axes: Axes) -> None:

@@ -13,7 +13,7 @@ from undercoded.report.plots.canvas import (
     BANDS,
     BLUE,
     CATEGORIES,
-    MUTED,
+    GREY,
     ORANGE,
     PALE,
     Key,
@@ -25,7 +25,7 @@ from undercoded.report.plots.marks import hexagons, map_frame, map_height
 COHORTS = {
     "coded": Key("Coded", BLUE),
     "relabelled": Key("Relabelled as cases", ORANGE),
-    "remaining": Key("Uncoded, not relabelled", MUTED),
+    "remaining": Key("Uncoded, not relabelled", GREY),
 }
 _BADGE = {"boxstyle": "circle,pad=0.25", "facecolor": "white", "linewidth": 1.5}
 

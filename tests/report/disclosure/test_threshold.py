@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from undercoded import UndercodedError
+from undercoded.report.disclosure.provenance import _merged_steps
+from undercoded.report.disclosure.threshold import Threshold
+
+THRESHOLD = Threshold(11)
+COUNTS = st.one_of(st.integers(0, 14), st.integers(0, 500))
+seeded = settings(derandomize=True, max_examples=150, deadline=None)
+
+
+@seeded
+@given(st.lists(st.tuples(COUNTS, COUNTS), min_size=1, max_size=8))
+def test_neither_a_shown_count_nor_what_the_totals_leave_is_small(rows):
+    table = np.array(rows)
+    hidden = THRESHOLD.withheld(table)
+    assert not THRESHOLD.is_small(*table[~hidden].ravel())
+    for total, left in zip(table.sum(axis=0), table[hidden].sum(axis=0), strict=True):
+        assert left == total or not THRESHOLD.is_small(left)
+    assert hidden.any() == THRESHOLD.is_small(*table.ravel())
+
+
+@pytest.mark.parametrize("total", [12, 25, 40, 100, 333, 2000])
+def test_a_share_times_its_size_gives_no_small_count_and_pins_down_none(total):
+    counts_of = {}
+    for count in range(total + 1):
+        counts_of.setdefault(THRESHOLD.share(count, total), []).append(count)
+    for share, counts in counts_of.items():
+        if share is None:
+            continue
+        assert min(share.value, 1 - share.value) * total >= 11 - 1e-9 or share.bound
+        if share.bound:
+            side = 1 if share.bound == "under" else -1
+            assert all(side * (share.value - count / total) > 0 for count in counts)
+            assert len(counts) > 1
+        else:
+            assert len(counts) >= 4
+            assert all(
+                abs(share.value - it / total) <= max(THRESHOLD.step(total), 0.01) for it in counts
+            )
+
+
+@seeded
+@given(st.lists(COUNTS, max_size=6))
+def test_no_step_of_the_attrition_removes_a_few(removed):
+    left = 5000 - np.cumsum([0, *removed])
+    steps = [{"step": f"s{j}", "people": int(people)} for j, people in enumerate(left)]
+    merged = _merged_steps(steps, THRESHOLD)
+    people = [step["people"] for step in merged]
+    assert not THRESHOLD.is_small(*-np.diff(people))
+    assert [step["removed"] for step in merged[1:]] == (-np.diff(people)).tolist()
+    assert people[-1] == left[-1]
+    assert "; ".join(step["step"] for step in merged) == "; ".join(it["step"] for it in steps)
+
+
+def test_small_counts_in_notes_are_put_in_words():
+    note = "By 'id', 7 people have 1 row; 1,007 people, 30 patients and 4 strata are as they were."
+    assert THRESHOLD.sentence(note) == note.replace(
+        "7 people have 1 row", "{0} people have {0} rows"
+    ).format("fewer than 11")
+
+
+def test_a_threshold_of_one_withholds_nothing_and_zero_is_refused():
+    assert Threshold(1).count(1, of=2) == 1
+    assert not Threshold(1).withheld([1, 2, 300]).any()
+    with pytest.raises(UndercodedError, match="1 or more"):
+        Threshold(0)
