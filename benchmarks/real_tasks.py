@@ -1,5 +1,7 @@
 """Real tables with a known truth, of which a random part is revealed as labels."""
 
+# ruff: noqa: E501  (a task reads best on one line)
+
 from typing import NamedTuple
 
 import numpy as np

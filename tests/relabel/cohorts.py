@@ -4,6 +4,7 @@ import numpy as np
 
 from undercoded.relabel.inputs import make_cohort, read_features
 from undercoded.relabel.sampling.target import evaluate
+from undercoded.relabel.student.family import Parameters, to_positions
 from undercoded.simulate import Simulated
 
 
@@ -30,3 +31,20 @@ def numerical_gradient(target, position, step=0.01):
     nudges = np.eye(len(position)) * step
     rises = [evaluate(target, position + e)[0] - evaluate(target, position - e)[0] for e in nudges]
     return np.array(rises) / (2 * step)
+
+
+def paper_mode(family, swapped):
+    """The truth of the paper's label-switching example, with the classes of some strata swapped."""
+    # By class and stratum, with women first.
+    location, freedom = np.array([[2.0, 1], [4, 3]]), np.array([[2.0, 2], [5, 5]])
+    weight = np.array([[0.15, 0.15], [0.35, 0.35]])
+    for array in (location, freedom, weight):
+        array[:, swapped] = array[::-1, swapped]
+    start = Parameters(
+        weight[0].sum(),
+        weight / weight.sum(axis=1, keepdims=True),
+        family.lab_scale.apply(location.reshape(4, 1).repeat(3, axis=1)).reshape(2, 2, 3),
+        np.tile(np.diag(family.lab_scale.spread**-2), (2, 2, 1, 1)),
+        freedom,
+    )
+    return to_positions(start)

@@ -17,7 +17,7 @@ ASSUMPTION = (
     "The estimate assumes that coded cases resemble uncoded ones, which no fit can test. "
     "If sicker patients are likelier to be coded, more cases are hidden than it says."
 )
-_WIDE, _HOPELESSLY_WIDE = 0.2, 0.55
+_SLIGHT, _WIDE, _HOPELESSLY_WIDE = 0.03, 0.2, 0.55
 _HOPELESS_RHAT = 1.2
 _POOR_AUC = 0.6
 _FEW_LABELLED = 30
@@ -81,7 +81,9 @@ def _separation(cohort: Cohort, comparison: Comparison) -> Iterator[tuple[Status
 
 
 def _precision(convergence: Convergence, share: Estimate) -> Iterator[tuple[Status, str]]:
-    if (width := share.high - share.low) > _WIDE:
+    if (width := share.high - share.low) > _WIDE or (
+        width > _SLIGHT and share.high > 3 * share.low
+    ):
         yield (
             "not_identified" if width > _HOPELESSLY_WIDE else "weak",
             f"The share of uncoded patients who have the disease could be anywhere from "

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from tests.relabel.cohorts import as_cohort, gaussian_labs
+from tests.relabel.cohorts import as_cohort, gaussian_labs, paper_mode
 from undercoded.relabel.prior import Prior
-from undercoded.relabel.student.family import Parameters, to_positions
 from undercoded.relabel.student.misfit import fits_badly
 from undercoded.relabel.student.scale import LabScale
 from undercoded.relabel.student.search import best_mode, learn_student
@@ -19,19 +18,7 @@ def learn(X, labelled):
 @pytest.mark.parametrize("swapped", [(), (0,), (1,), (0, 1)])
 def test_each_of_the_papers_four_modes_leads_to_the_true_one(swapped):
     cohort, family, _ = learn(*label_switching()[:2])
-    # By class and stratum, with women first.
-    location, freedom = np.array([[2.0, 1], [4, 3]]), np.array([[2.0, 2], [5, 5]])
-    weight = np.array([[0.15, 0.15], [0.35, 0.35]])
-    for array in (location, freedom, weight):
-        array[:, swapped] = array[::-1, swapped]
-    start = Parameters(
-        weight[0].sum(),
-        weight / weight.sum(axis=1, keepdims=True),
-        family.lab_scale.apply(location.reshape(4, 1).repeat(3, axis=1)).reshape(2, 2, 3),
-        np.tile(np.diag(family.lab_scale.spread**-2), (2, 2, 1, 1)),
-        freedom,
-    )
-    peak = best_mode(family, cohort, Prior(), to_positions(start))
+    peak = best_mode(family, cohort, Prior(), paper_mode(family, swapped))
     assert expit(peak[0]) == pytest.approx(0.3, abs=0.03)
 
 

@@ -17,8 +17,9 @@ _MOST_INTERACTING = 8
 _FEWEST_GAPS = 10
 _MANY_BLANK = 0.25
 _TELLING = 0.4  # A lab can be a patient's worst if its contrast is this part of the largest.
-_SOFTNESS = 0.35, 0.3  # Mean and standard deviation of the log of the link's softness.
-_INFORMATION = 0.03  # Roughly what one labelled patient tells of a coefficient on a unit term.
+_SOFTNESS = 0.2, 0.25  # Mean and standard deviation of the log of the link's softness.
+_INFORMATION = 0.05  # Roughly what one labelled patient tells of a coefficient on a unit term.
+_COMMON = 1.5  # Standard deviation of the log of the scale that all coefficients share.
 
 
 def learn_flexible(
@@ -81,13 +82,13 @@ def _prior(terms: Terms) -> tuple[Floats, Floats]:
     count, worst = len(terms.scores.column), int(terms.has_worst)
     partners = max(1, min(count, _MOST_INTERACTING) - 1)
     kinds = [  # How many; the spread; the loadings: common, products, bends, worst lab.
-        (1, 5.0, (0.8, 0, 0, 0)),
-        (worst, 0.25 * REACH, (0.8, 0, 0, 1.2)),
-        (count, 1.1 * REACH, (0.8, 0, 0, 0)),
-        (len(terms.pairs), 0.12 * REACH**2 / np.sqrt(partners), (0.8, 1, 0, 0)),
-        (len(terms.gaps), 0.7, (0.8, 0, 0, 0)),
-        (worst * CURVE_TERMS, 0.1, (0.8, 0, 0, 1.2)),
-        (terms.scores.labs * CURVE_TERMS, 0.3, (0.8, 0, 1, 0)),
+        (1, 5.0, (_COMMON, 0, 0, 0)),
+        (worst, 0.25 * REACH, (_COMMON, 0, 0, 1.2)),
+        (count, 1.1 * REACH, (_COMMON, 0, 0, 0)),
+        (len(terms.pairs), 0.12 * REACH**2 / np.sqrt(partners), (_COMMON, 1, 0, 0)),
+        (len(terms.gaps), 0.7, (_COMMON, 0, 0, 0)),
+        (worst * CURVE_TERMS, 0.1, (_COMMON, 0, 0, 1.2)),
+        (terms.scores.labs * CURVE_TERMS, 0.3, (_COMMON, 0, 1, 0)),
     ]
     counts, spreads, loadings = zip(*kinds, strict=True)
     loading = np.repeat(loadings, counts, axis=0)

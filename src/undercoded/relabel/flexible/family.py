@@ -24,7 +24,7 @@ from undercoded.table.features import Column
 _IMPUTATIONS = 32
 # No number of patients makes g's shape exact. This is the error that is allowed for it, as a
 # standard deviation of the hidden share's logit; docs/methods.md says how it was set.
-_SHAPE_ERROR = 0.07
+_SHAPE_ERROR = 0.06
 
 
 class FlexibleFamily(NamedTuple):
@@ -53,9 +53,9 @@ class FlexibleFamily(NamedTuple):
         columns = [*self.terms.columns(filled, missing), *rates]
         table = _blocks([*columns, base, cohort.labelled], len(filled))
         # The likelihood falls at neither end: a share of 0 is a plain logistic regression, and 1 is
-        # no signal. So the prior is multiplied by pi (1 - pi).
+        # no signal. So the prior is multiplied by pi (1 - pi)^2.
         alpha, beta = prior.hidden_share
-        return FlexibleTarget(table, len(filled), self.shape, alpha + 1.0, beta + 1.0)
+        return FlexibleTarget(table, len(filled), self.shape, alpha + 1.0, beta + 2.0)
 
     def scale(self, cohort: Cohort) -> Floats:
         scale = np.full(self.size, (1 + cohort.n_labelled / 20) ** -0.5)

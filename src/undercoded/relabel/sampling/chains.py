@@ -15,8 +15,8 @@ from undercoded.relabel.sampling.convergence import STRICT, Convergence, Toleran
 from undercoded.relabel.sampling.hmc import Metric, Trace, advance
 from undercoded.relabel.sampling.target import Target
 
-_TUNING = 30
-_WINDOWS = (40, 80, 160)
+_TUNING = 20
+_WINDOWS = (25, 50, 100)
 # With steps this long the approximation has little left to learn.
 _LONG_STEP = 0.7
 _SECONDS_A_CALL = 0.4

@@ -64,7 +64,7 @@ def advance(
             momentum[a] = rng.standard_normal()
             log_ratio += momentum[a] ** 2 / 2
         # Jitter breaks resonances, and its rare small steps lead out of narrow places.
-        duration = QUARTER_TURN * (0.85 + (0.4 + 3 * (metric.excess - 1)) * rng.random())
+        duration = QUARTER_TURN * (0.85 + (0.4 + 2 * (metric.excess - 1)) * rng.random())
         steps = math.ceil(duration / (step * min(1.0, 0.2 + 4 * rng.random())))
         angle = duration / steps
         kick, cos, sin = math.tan(angle / 2), math.cos(angle), math.sin(angle)

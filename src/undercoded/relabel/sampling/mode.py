@@ -7,15 +7,16 @@ from undercoded.compute.arrays import Floats, Ints
 from undercoded.compute.parallel import parallel_map
 from undercoded.relabel.sampling.target import Target, evaluate
 
-_COLUMNS_A_TASK = 32
+_COLUMNS_A_TASK = 16
 _NUDGE = 0.1
-_HELD_SPREAD = 0.3
+_HELD_SPREAD = 0.2
 
 
 def climb(target: Target, start: Floats, scale: Floats, steps: int = 300) -> tuple[float, Floats]:
     """The height and position of a peak near `start`.
 
-    `scale` is a rough posterior standard deviation for each coordinate.
+    `scale` is a rough posterior standard deviation for each coordinate. A coordinate whose scale
+    is zero is held where it starts.
     """
     base = evaluate(target, start)[0]
 
@@ -35,20 +36,23 @@ def climb(target: Target, start: Floats, scale: Floats, steps: int = 300) -> tup
 def approximate(target: Target, start: Floats, scale: Floats) -> tuple[Floats, Floats]:
     """The centre and covariance of the Gaussian that matches the posterior at a peak.
 
-    A coordinate whose `scale` is zero stays where it starts, and gets a narrow spread.
+    Held coordinates get a narrow spread, and the others follow them as the peak would.
     """
     _, peak = climb(target, start, scale)
-    free = np.flatnonzero(scale)
+    free, held = np.flatnonzero(scale), np.flatnonzero(scale == 0)
     tasks = np.array_split(free, -(-len(free) // _COLUMNS_A_TASK))
     moved = np.vstack(parallel_map(_gradients, tasks, target, peak, scale * _NUDGE))
-    curvature = (evaluate(target, peak)[1] - moved)[:, free] * scale[free] / _NUDGE
-    values, vectors = linalg.eigh(np.nan_to_num(curvature + curvature.T) / 2, driver="evd")
-    vectors *= scale[free, None]
-    # Along a flat or saddle direction, the spread is held to about one unit.
-    values = np.maximum(np.abs(values), (vectors**2).sum(axis=0))
-    covariance = np.eye(len(start)) * _HELD_SPREAD**2
-    covariance[np.ix_(free, free)] = vectors / values @ vectors.T
-    return peak, covariance
+    # Minus the Hessian's rows, for free coordinates that are counted in their scales.
+    rows = np.nan_to_num(evaluate(target, peak)[1] - moved) / _NUDGE
+    curvature = rows[:, free] * scale[free]
+    values, vectors = linalg.eigh((curvature + curvature.T) / 2, driver="evd")
+    steps = vectors * scale[free, None]
+    # Along a flat or saddle direction, the spread is kept to about one unit.
+    values = np.maximum(np.abs(values), (steps**2).sum(axis=0))
+    root = np.eye(len(start)) * _HELD_SPREAD
+    root[np.ix_(free, free)] = steps / np.sqrt(values)
+    root[np.ix_(free, held)] = -_HELD_SPREAD * (steps / values) @ (vectors.T @ rows[:, held])
+    return peak, root @ root.T
 
 
 def _gradients(target: Target, position: Floats, nudges: Floats, columns: Ints) -> Floats:
