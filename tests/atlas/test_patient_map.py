@@ -47,6 +47,16 @@ def test_a_saved_map_is_the_same_map(clinic, model, tmp_path):
     assert loaded.get_params() == model.get_params()
 
 
+def test_results_do_not_depend_on_the_number_of_cores(clinic, monkeypatch):
+    table = pl.concat([clinic[0].with_columns(pl.col("a") + step / 9) for step in range(5)])
+    results = []
+    for cores in 1, 3:
+        monkeypatch.setattr("undercoded.compute.parallel.cpu_count", lambda cores=cores: cores)
+        model = PatientMap(n_reference=2000, n_landmarks=100).fit(table)
+        results.append(np.column_stack([model.embedding_, model.labels_]))
+    assert np.array_equal(*results)
+
+
 def test_the_seed_decides_the_map(clinic):
     first, again, other = (PatientMap(random_state=s).fit_transform(clinic[0]) for s in (0, 0, 1))
     assert np.array_equal(first, again)

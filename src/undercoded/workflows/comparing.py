@@ -32,7 +32,6 @@ IMPORTANCES = "importances.csv"
 FILES = (IMPORTANCES, SUMMARY, REPORT)
 MOST_COHORTS, SMALLEST_COHORT = 10, 5
 MOST_PERMUTATIONS = 100_000
-_TREES = 200
 
 
 @dataclass(frozen=True)
@@ -166,8 +165,10 @@ def compare(
     check_not_features(data, exclude, "excluded")
     cohorts = _cohorts(data.kept[by])
     sizes = {name: len(rows) for name, rows in cohorts.items()}
+    # Each shuffle walks every tree, and a large table's trees are large and less noisy.
+    trees = min(max(2_000_000 // len(data.ids), 50), 200)
     # Whether a gap is random is judged without the cohorts, so imputing could hide a difference.
-    forest = MuralForest(n_estimators=_TREES, gaps="informative", random_state=seed).fit(
+    forest = MuralForest(n_estimators=trees, gaps="informative", random_state=seed).fit(
         data.features
     )
     results = Comparison(

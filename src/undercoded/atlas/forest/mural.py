@@ -24,7 +24,6 @@ from undercoded.errors import UndercodedError
 from undercoded.table.container import Stored
 from undercoded.table.features import Features
 
-_TREES = 400
 _TRIAGE_ROWS = 10_000
 _MAX_TREES = 10_000  # Distances summed over the trees fit in 31 bits.
 
@@ -49,7 +48,7 @@ class MuralForest(Distance):
         "paper" follows Gerasimiuk et al. (2021). The default finds neighbours with more similar
         outcomes, and is faster. The rules set each of the next five parameters that is None.
     n_estimators : int, optional
-        Trees: 400, or 100 in the paper.
+        Trees: 400 for up to 10,000 rows, falling to 100 from 40,000. The paper has 100.
     max_depth : int, optional
         Splits from the root to a leaf: up to 31, or 10 in the paper.
     n_candidates : int, optional
@@ -169,7 +168,9 @@ class MuralForest(Distance):
         self._gaps = Gaps(is_kept, np.flatnonzero(is_kept & ~np.array(is_sure)))
         self._equations = fit_equations(scores, sample)
         rows = _fill(self._equations, self._gaps, codes)
-        count = self.n_estimators or (100 if rules.as_paper else _TREES)
+        count = self.n_estimators or (
+            100 if rules.as_paper else min(max(4_000_000 // len(rows), 100), 400)
+        )
         trees = plant(rows, self._gaps.twinned, self._bins, rules, count, growing)
         self._rows, self._index = rows, _Index(trees, rows)
 

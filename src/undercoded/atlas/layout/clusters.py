@@ -11,7 +11,7 @@ from sklearn.preprocessing import normalize
 from undercoded.atlas.layout.diffusion import Diffusion, diffuse
 from undercoded.atlas.layout.graph import Neighbours, affinities
 from undercoded.compute.arrays import Floats, Ints
-from undercoded.compute.progress import announce
+from undercoded.compute.parallel import parallel_map
 
 MOST_CLUSTERS = 100
 _MOST_CHOSEN = 10
@@ -35,10 +35,8 @@ def spectral_clusters(
     count = count or _choose_count(diffusion.values[_widespread(diffusion, patients)])
     labels = _cluster(diffusion, patients, count, rng)
     overlaps = []
-    for done in range(_RESAMPLES):
-        announce("Testing the clusters", done, _RESAMPLES)
-        kept = np.sort(rng.choice(n, int(np.ceil(_RESAMPLED_SHARE * n)), replace=False))
-        part = diffuse(_subgraph(affinity, kept), _LANDMARKS, rng)
+    parts = parallel_map(_resample, rng.spawn(_RESAMPLES), affinity, stage="Testing the clusters")
+    for kept, part in parts:
         again = _cluster(part, patients[kept], count, rng)
         shared = np.zeros((labels.max() + 1, count))
         np.add.at(shared, (labels[kept], again), patients[kept])
@@ -47,10 +45,12 @@ def spectral_clusters(
     return labels, np.mean(overlaps, axis=0)
 
 
-def _subgraph(affinity: Any, kept: Ints) -> Any:
+def _resample(affinity: Any, rng: np.random.Generator) -> tuple[Ints, Diffusion]:
+    n = affinity.shape[0]
+    kept = np.sort(rng.choice(n, int(np.ceil(_RESAMPLED_SHARE * n)), replace=False))
     part = affinity[kept][:, kept]
     part.setdiag(1)
-    return part
+    return kept, diffuse(part, _LANDMARKS, rng)
 
 
 def _widespread(diffusion: Diffusion, patients: Ints) -> Ints:

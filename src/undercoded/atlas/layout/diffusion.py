@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import eigh
 from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.special import entr
 
@@ -40,7 +39,7 @@ def diffuse(affinity: Any, landmarks: int, rng: np.random.Generator) -> Diffusio
     to_landmarks = sparse.diags_array(1 / to_cells.sum(axis=1)) @ to_cells
     flow = (to_cells.T @ to_landmarks).toarray()
     degree = flow.sum(axis=1)
-    values, vectors = eigh(flow / np.sqrt(np.outer(degree, degree)), driver="evd")
+    values, vectors = np.linalg.eigh(flow / np.sqrt(np.outer(degree, degree)))
     mass = degree / degree.sum()
     return Diffusion(
         np.clip(values[::-1], 0, 1), vectors[:, ::-1] / np.sqrt(mass)[:, None], mass, to_landmarks
