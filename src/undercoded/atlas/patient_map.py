@@ -162,6 +162,10 @@ class PatientMap(TransformerMixin, TableEstimator):
         """The (m, n_components) coordinates of new rows on the frozen map."""
         return np.concatenate([part.coordinates for part in self._place_blocks(self._values(X))])
 
+    def fit_predict(self, X: Any, y: Any = None) -> Ints:
+        """Draw the map of `X`, and return its rows' clusters."""
+        return self.fit(X).labels_
+
     def predict(self, X: Any) -> Ints:
         """The clusters of new rows."""
         return self.place(X).cluster
