@@ -10,7 +10,7 @@ from undercoded.simulate import Simulated
 
 def as_cohort(X, labelled, groups=None):
     features, positions = read_features(X, None, groups)
-    return make_cohort(features, labelled, positions)
+    return make_cohort(features, labelled, positions)[0]
 
 
 def gaussian_labs(n=4000, prevalence=0.25, coded=0.05, shift=1.2, labs=3, seed=0):

@@ -152,3 +152,18 @@ def test_pos_label_names_the_coded_class():
 def test_bad_input_is_named(options, y, message):
     with pytest.raises(UndercodedError, match=message):
         PUMixture(**options).fit(CASE.X, y)
+
+
+@pytest.mark.parametrize(
+    ("extra", "why"),
+    [
+        (pl.lit(1.0), "it does not vary"),
+        (pl.lit(None, pl.Float64), "it does not vary"),
+        (pl.col("lab1") * 10.93 - 23.5, "it repeats lab1"),
+        (pl.when(pl.Series(CASE.labelled)).then(pl.col("lab1") ** 2), "it is known for too few"),
+    ],
+)
+def test_a_feature_that_cannot_serve_is_left_out_and_named(extra, why):
+    model = PUMixture().fit(CASE.X.with_columns(extra=extra), CASE.labelled)
+    assert model.notes_[0].startswith(f"extra was left out: {why}")
+    assert model.hidden_share_.mean == pytest.approx(0.3, abs=0.02)

@@ -17,6 +17,8 @@ class Cohort(NamedTuple):
     values : (n, d) float64
         Numbers and category codes, with NaN in the gaps.
     labelled : (n,) bool
+    used : int array
+        The columns that can serve as features.
     groups : int array
         The columns whose levels are each coded at their own rate.
     testing : (n,) float64
@@ -26,16 +28,17 @@ class Cohort(NamedTuple):
     columns: tuple[Column, ...]
     values: Floats
     labelled: Bools
+    used: Ints
     groups: Ints
     testing: Floats
 
     @property
     def labs(self) -> Ints:
-        return np.flatnonzero([not column.is_category for column in self.columns])
+        return np.setdiff1d(self.used, self.categories)
 
     @property
     def categories(self) -> Ints:
-        return np.flatnonzero([column.is_category for column in self.columns])
+        return self.used[[self.columns[j].is_category for j in self.used]]
 
     @property
     def has_no_labs(self) -> Bools:

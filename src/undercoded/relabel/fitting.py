@@ -56,8 +56,8 @@ def fit_cohort(cohort: Cohort, settings: Settings, rng: np.random.Generator) -> 
     shards = count_shards(cohort, settings.shards)
     order = cohort.shuffled(rng)
     scores = Scores.of(cohort, cohort.take(order[:20_000]))
-    if not scores.with_gaps(cohort.values[order[:20_000]]).any():
-        raise UndercodedError("No feature varies between patients; give labs or other features.")
+    if not len(scores.column):
+        raise UndercodedError("Every level of the features is too rare to learn from; add labs.")
     cohort = cohort._replace(
         testing=testing_log_odds(cohort, order, scores.with_gaps(cohort.values))
     )

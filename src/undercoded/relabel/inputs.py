@@ -1,13 +1,13 @@
 """Check what `PUMixture.fit` is given, and make a cohort of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import column_or_1d
 
-from undercoded.compute.arrays import Array, Bools
+from undercoded.compute.arrays import Array, Bools, Floats
 from undercoded.errors import UndercodedError
 from undercoded.relabel.cohort import Cohort
 from undercoded.table.features import Column, Features, encode
@@ -17,10 +17,11 @@ Keys = Sequence[str | int] | None
 
 FEWEST_PATIENTS = 5  # Labelled, and unlabelled.
 MOST_FEATURES = 200
+_ROWS_TO_SPOT_A_COPY = 1000
 _NOT_LABELS = None, np.inf, -np.inf
 
 
-def read_labels(y: Any, pos_label: Any) -> tuple[Array, Bools]:
+def read_labels(y: Any, pos_label: Any) -> tuple[Array, Bools, Floats]:
     """The two classes, sorted, and who has `pos_label` or else the greater one."""
     if y is None:
         raise UndercodedError("PUMixture requires y to be passed, but the target y is None.")
@@ -76,13 +77,47 @@ def read_features(X: Any, categorical: Keys, groups: Keys) -> tuple[Features, Ar
     return features, np.array(positions, dtype=np.int64)
 
 
-def make_cohort(features: Features, labelled: Bools, groups: Array) -> Cohort:
-    if len(labelled) != len(features.values):
+def make_cohort(features: Features, labelled: Bools, groups: Array) -> tuple[Cohort, list[str]]:
+    """The cohort, and a sentence on each feature that cannot serve."""
+    columns, values = features
+    if len(labelled) != len(values):
         raise UndercodedError(
-            f"X has {len(features.values):,} rows, but there are {len(labelled):,} labels."
+            f"X has {len(values):,} rows, but there are {len(labelled):,} labels."
         )
-    require_patients(labelled, len(features.columns))
-    return Cohort(features.columns, features.values, labelled, groups, np.zeros(len(labelled)))
+    require_patients(labelled, len(columns))
+    faults = dict(_faults(features, labelled))
+    notes = [f"{columns[j].name} was left out: {fault}." for j, fault in sorted(faults.items())]
+    if len(faults) == len(columns):
+        raise UndercodedError(f"No feature can serve, so give others. {' '.join(notes[:3])}")
+    used = np.setdiff1d(np.arange(len(columns)), list(faults))
+    return Cohort(columns, values, labelled, used, groups, np.zeros(len(labelled))), notes
+
+
+def _faults(features: Features, labelled: Bools) -> Iterator[tuple[int, str]]:
+    labs: list[int] = []
+    for j, (column, values) in enumerate(zip(features.columns, features.values.T, strict=True)):
+        seen = ~np.isnan(values)
+        if not seen.any() or values[seen].min() == values[seen].max():
+            yield j, "it does not vary"
+        elif min(seen[labelled].sum(), seen[~labelled].sum()) < FEWEST_PATIENTS:
+            yield j, "it is known for too few coded patients, or too few uncoded ones, to compare"
+        elif not column.is_category:
+            sample = features.values[:: len(values) // _ROWS_TO_SPOT_A_COPY + 1]
+            if twins := [i for i in labs if _are_proportional(sample[:, i], sample[:, j])]:
+                yield j, f"it repeats {features.columns[twins[0]].name}"
+            else:
+                labs.append(j)
+
+
+def _are_proportional(one: Floats, other: Floats) -> bool:
+    """As one lab is in two units. Their order must agree too: one outlier can make a correlation."""
+    seen = ~np.isnan(one)
+    if seen.sum() < 30 or (seen == np.isnan(other)).any() or not np.ptp(one[seen]):
+        return False
+    steps = np.diff(other[seen][np.lexsort((other[seen], one[seen]))])
+    return bool(
+        (steps >= 0).all() and steps.any() and np.corrcoef(one[seen], other[seen])[0, 1] > 0.999
+    )
 
 
 def _listed(keys: Keys) -> list[str | int]:

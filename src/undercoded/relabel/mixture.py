@@ -86,7 +86,7 @@ class PUMixture(ClassifierMixin, BaseEstimator):
     held_out_auc_ : float
         How well the probabilities tell labelled from unlabelled patients outside the fit.
     notes_ : tuple of str
-        Pooled strata, transforms and shards.
+        Features left out, pooled strata, transforms and shards.
     review_ : Reviewed or None
         What the chart review found, if there was one.
 
@@ -145,7 +145,7 @@ class PUMixture(ClassifierMixin, BaseEstimator):
         settings = self._settings()
         features, groups = read_features(X, self.categorical, self.groups)
         classes, labelled = read_labels(y, self.pos_label)
-        cohort = make_cohort(features, labelled, groups)
+        cohort, left_out = make_cohort(features, labelled, groups)
         if reviewed is not None:
             check_review(labelled, reviewed, inclusion)
         fit_rng, summary_rng, review_rng = generators(self.random_state, 3)
@@ -165,7 +165,7 @@ class PUMixture(ClassifierMixin, BaseEstimator):
         self.hidden_share_ = Estimate.of(self._shares)
         self.prevalence_ = Estimate.of(self._prevalence())
         self.probability_, self.class_summary_ = described.probability, described.summary
-        self.convergence_, self.notes_ = fit.posterior.convergence, tuple(fit.notes)
+        self.convergence_, self.notes_ = fit.posterior.convergence, (*left_out, *fit.notes)
         self.held_out_auc_ = fit.comparison.chosen.auc
         self.verdict_ = judge(cohort, fit.comparison, self.convergence_, self.hidden_share_)
 

@@ -42,9 +42,14 @@ def testing_log_odds(cohort: Cohort, order: Ints, scores: Floats) -> Floats:
 
 
 def _regress(design: Floats, outcome: Bools, precision: Floats) -> Floats:
-    """Ridge logistic regression with a penalty for each column, by Newton's method."""
+    """Penalised logistic regression, by Newton's method.
+
+    The first column is the label. Its penalty fades as its slope grows, so that a test that is
+    kept almost wholly for coded patients is allowed for in full.
+    """
     slopes = np.zeros(design.shape[1])
     for _ in range(25):
+        precision[0] = _LABEL / (1 + (slopes[0] / 2) ** 2)
         chance = expit(design @ slopes)
         weighted = design * np.sqrt(chance * (1 - chance))[:, None]
         score = design.T @ (outcome - chance) - precision * slopes

@@ -118,8 +118,9 @@ def _shape(comparison: Comparison, share: Estimate) -> Iterator[tuple[Status, st
 
 
 def _giveaways(cohort: Cohort) -> Iterator[tuple[Status, str]]:
-    for column, values in zip(cohort.columns, cohort.values.T, strict=True):
-        if _gives_away(values, cohort.labelled, column.is_category):
+    for j in cohort.used:
+        column = cohort.columns[j]
+        if _gives_away(cohort.values[:, j], cohort.labelled, column.is_category):
             yield (
                 "weak",
                 f"{column.name} gives the label away: at some of its values, almost everyone is "

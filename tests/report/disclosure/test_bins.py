@@ -2,18 +2,19 @@ import numpy as np
 import polars as pl
 import pytest
 
-from undercoded.relabel.cohort import Cohort
+from undercoded.relabel.inputs import make_cohort
 from undercoded.report.disclosure.hexagons import binned, colourings, lay_grid
 from undercoded.report.disclosure.histograms import lab_histograms
 from undercoded.report.disclosure.threshold import Threshold
-from undercoded.table.features import Column
+from undercoded.table.features import Column, Features
 
 THRESHOLD = Threshold(11)
 
 
 def histograms(values, coded=200, relabelled=300):
     rows = np.arange(len(values))
-    cohort = Cohort((Column("lab"),), values[:, None], rows < coded, np.empty(0, int), 0 * values)
+    features = Features((Column("lab"),), values[:, None])
+    cohort, _ = make_cohort(features, rows < coded, np.empty(0, int))
     return lab_histograms(cohort, rows < coded + relabelled, THRESHOLD)
 
 

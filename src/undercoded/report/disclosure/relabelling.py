@@ -40,7 +40,7 @@ def shareable_relabelling(
 
     if summary["review"]:  # In full, these would give the exact fraction of codes that are true.
         summary = summary | with_digits(picked(summary, _REVIEWED), 3)
-    cohort = make_cohort(encode_like(X, model.columns_), model.labelled_, np.empty(0, int))
+    cohort, _ = make_cohort(encode_like(X, model.columns_), model.labelled_, np.empty(0, int))
     subgroups = [shareable_subgroups(each, threshold) for each in summary["subgroups"]]
     among_uncoded = {
         name: threshold.count(counts[name], counts["unlabelled"])
