@@ -176,7 +176,10 @@ class Relabelling(Reported):
         """Save the model with how its table was read, so that `score` reads new tables alike."""
         stored = self.model.to_stored()
         reading = {name: self.settings[name] for name in ("id", "missing")}
-        write_model(path, stored._replace(fields={**stored.fields, "reading": reading}))
+        # For `review`, which cannot count on a summary whose small counts are withheld.
+        shares = [point.hidden_share.mean for point in self.severity.points]
+        fields = {**stored.fields, "reading": reading, "plausible_shares": shares}
+        write_model(path, stored._replace(fields=fields))
 
     def _review_summary(self) -> dict[str, Any] | None:
         if (review := self.model.review_) is None:

@@ -1,6 +1,5 @@
 """Draw the charts for a review from the results of `relabel`."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +8,10 @@ import polars as pl
 from undercoded.compute.arrays import Bools, Floats
 from undercoded.errors import UndercodedError
 from undercoded.relabel.findings.charts import ChartSample, draw_charts
+from undercoded.table.container import read_model
 from undercoded.table.write import as_inert, write_csv, write_json
 from undercoded.workflows.folder import check_outputs, replacing_together
-from undercoded.workflows.relabelled import FILES, PATIENTS, Relabelling
+from undercoded.workflows.relabelled import FILES, MODEL, PATIENTS, Relabelling
 from undercoded.workflows.reported import SUMMARY
 from undercoded.workflows.sheets import ANSWER, Chart, Key, fingerprint, key_beside
 
@@ -95,15 +95,14 @@ def review(
 
 def _read_results(folder: Path) -> tuple[pl.Series, Bools, Floats, list[float], float]:
     """A run's ids, labels and probabilities, its severity curve's hidden shares, and its AUC."""
-    for name in (PATIENTS, SUMMARY):
+    for name in (PATIENTS, MODEL):
         if not (folder / name).is_file():
             raise UndercodedError(
                 f"There is no {folder / name}; name the folder that `undercoded relabel` wrote."
             )
+    fields = read_model(folder / MODEL).fields
     try:
-        summary = json.loads((folder / SUMMARY).read_bytes())
-        points, auc = summary["severity"]["points"], float(summary["held_out_auc"])
-        shares = [float(point["hidden_share"]["mean"]) for point in points]
+        shares, auc = list(map(float, fields["plausible_shares"])), float(fields["held_out_auc"])
         patients = pl.read_csv((folder / PATIENTS).read_bytes(), infer_schema=False)
         labelled = patients["labelled"].replace_strict({"0": False, "1": True})
         probability = patients["probability"].cast(pl.Float64)
