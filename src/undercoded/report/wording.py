@@ -43,7 +43,11 @@ def points(value: Mapping[str, float] | float | None, is_rounded: Any = False) -
     if value is None:
         return WITHHELD
     if not isinstance(value, Mapping):
-        return f"{100 * value:+{'.4g' if is_rounded else '.1f'}}".replace("-", "\N{MINUS SIGN}")
+        return (
+            "0"
+            if not value
+            else f"{100 * value:+{'.4g' if is_rounded else '.1f'}}".replace("-", "\N{MINUS SIGN}")
+        )
     return "{} ({} to {})".format(
         *(points(value[it], is_rounded) for it in ("mean", "low", "high"))
     )

@@ -55,9 +55,9 @@ class Overlay(NamedTuple):
 def overlay(model: PUMixture, X: pl.DataFrame, seed: int) -> Overlay:
     """Map the patients that `model` was fitted on. The map and the forest never see a label.
 
-    As in the model, a gap is no evidence: coded patients are tested more, and would stand apart
-    for that alone. The map is of the labs where there are several, since every category would
-    cut it into islands. The distances are over all features.
+    As in the model, a gap is no evidence on the map: coded patients are tested more, and would
+    stand apart for that alone. The map is of the labs where there are several, since every
+    category would cut it into islands. The distances are over all features.
     """
     labs = [column.name for column in model.columns_ if not column.is_category]
     atlas = PatientMap("values", n_reference=_REFERENCE, n_landmarks=_LANDMARKS, random_state=seed)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from undercoded.compute.progress import announce
 from undercoded.report.disclosure.threshold import Json, Threshold
-from undercoded.table.write import _plain, write_json
+from undercoded.table.write import as_plain, write_json
 
 if TYPE_CHECKING:
     from undercoded.report.plots.canvas import NotebookFigure
@@ -41,7 +41,7 @@ class Reported(ABC):
     @cached_property
     def shareable(self) -> Json:
         """The content of ``summary.json``, in which no count under `min_count` can be found."""
-        return self._disclose(_plain(self.summary()), Threshold(self.settings["min_count"]))
+        return self._disclose(as_plain(self.summary()), Threshold(self.settings["min_count"]))
 
     def report(self) -> str:
         """The content of ``report.html``."""

@@ -86,6 +86,13 @@ def test_a_large_group_with_few_codes_keeps_only_its_prevalence():
     assert b["prevalence"] == {"mean": 0.21, "low": 0.15, "high": 0.29}
 
 
+def test_the_odds_follow_the_simulated_disease(runs):
+    curves = {it["column"]: it["mean"] for it in written(runs["relabel"])["figures"]["odds"]}
+    assert curves["albumin_ratio"][0] < 0 < curves["albumin_ratio"][-1]
+    assert curves["hemoglobin"][0] > 0 > curves["hemoglobin"][-1]
+    assert "site" not in curves
+
+
 def test_the_threshold_is_a_setting(runs):
     results = runs["relabel"].results
 

@@ -73,6 +73,8 @@ def shareable_trait(trait: Json | None, threshold: Threshold) -> Json | None:
         if (share := threshold.share(count, total)) is None:
             return None
         shown |= {side: share.value, f"{side}_bound": share.bound}
+    if shown["inside_bound"] and shown["inside_bound"] == shown["outside_bound"]:
+        return None  # Two bounds on the same side compare nothing.
     # The exact effect would give the exact shares back.
     difference = trait["inside"] - trait["outside"]
     kept = max((shown["inside"] - shown["outside"]) / difference, 0) if difference else 0

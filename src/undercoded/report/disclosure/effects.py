@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.special import expit
+from scipy.special import expit, logit
 
-from undercoded.compute.arrays import Floats
+from undercoded.compute.arrays import Floats, Ints
 from undercoded.relabel.cohort import Cohort
 from undercoded.relabel.mixture import PUMixture
 from undercoded.report.disclosure.histograms import lab_axis
 from undercoded.report.disclosure.threshold import Json, Threshold, significant, widened
 
-_PATIENTS, _POINTS, _DRAWS = 40, 17, 100
+_PATIENTS, _POINTS, _DRAWS = 100, 17, 100
+_RARE = 1e-4
 _MOST_LEVELS = 8
 _MOST_BANDS = 5
 _TRACE_LENGTH = 150
@@ -23,38 +24,49 @@ _TRACE_LENGTH = 150
 def odds_curves(
     model: PUMixture, X: pl.DataFrame, cohort: Cohort, groups: Collection[str], threshold: Threshold
 ) -> list[Json]:
-    """How each feature moves the log odds of disease, the strongest first.
+    """How each feature moves the log odds of disease among the uncoded, the strongest first.
 
-    A sample of uncoded patients is given each value in turn and keeps its other values. The
-    change is from the lab's median, or from a category's commonest level. `groups` are left out,
-    since their effect on the odds is also that of their coding rates.
+    Every patient is given each value in turn and keeps their other values. The change is in the
+    log odds of their mean probability, which unlike one patient's stays readable where the labs
+    leave no doubt. `groups` are left out, since their effect is also that of their coding rates.
     """
-    uncoded = np.flatnonzero(~cohort.labelled)
-    sample = np.random.default_rng(0).choice(uncoded, _PATIENTS)
-    curves = []
-    for column, values in zip(cohort.columns, cohort.values.T, strict=True):
+    sample, weight = _stand_ins(model)
+
+    def log_odds(rows: pl.DataFrame) -> Floats:
+        chance = expit(model.log_odds_draws(rows, _DRAWS)).reshape(
+            -1, len(rows) // _PATIENTS, _PATIENTS
+        )
+        return np.asarray(logit(np.clip(chance @ weight, _RARE, 1 - _RARE)))
+
+    as_they_are, curves = log_odds(X[sample]), []
+    for j in cohort.used:
+        column, values = cohort.columns[j], cohort.values[:, j]
         seen = values[~np.isnan(values)]
-        grid: list[Any]
-        if column.name in groups:
-            continue
+        grid: list[Any] = []
         if column.levels is not None:
             sizes = np.bincount(seen.astype(np.intp))
             commonest = np.argsort(-sizes, kind="stable")[:_MOST_LEVELS]
-            grid = [column.levels[j] for j in commonest if sizes[j] >= threshold.group]
-            fields: Json = {"levels": grid[1:]}
+            grid = [column.levels[at] for at in commonest if sizes[at] >= threshold.group]
+            fields: Json = {"levels": grid}
         elif axis := lab_axis(seen, threshold):
-            grid = [significant(it, 4) for it in (np.median(seen), *axis.spaced(_POINTS))]
-            fields = {"values": grid[1:], "is_log": axis.is_log}
-        else:
-            continue
-        if len(grid) < 2:
-            continue
-        rows = X[np.tile(sample, len(grid))]
-        rows = rows.with_columns(pl.Series(column.name, np.repeat(grid, _PATIENTS)))
-        odds = model.log_odds_draws(rows, _DRAWS).reshape(-1, len(grid), _PATIENTS).mean(axis=2)
-        change = odds[:, 1:] - odds[:, :1]
-        curves.append({"column": column.name, "reference": grid[0], **fields, **_band(change)})
-    return sorted(curves, key=lambda curve: -np.ptp([0, *curve["mean"]]))
+            grid = [significant(it, 4) for it in axis.spaced(_POINTS)]
+            fields = {"values": grid, "is_log": axis.is_log}
+        if len(grid) > 1 and column.name not in groups:
+            given = pl.Series(column.name, np.repeat(grid, _PATIENTS))
+            change = log_odds(X[np.tile(sample, len(grid))].with_columns(given)) - as_they_are
+            curves.append({"column": column.name, **fields, **_band(change)})
+    return sorted(curves, key=lambda curve: -np.ptp(curve["mean"]))
+
+
+def _stand_ins(model: PUMixture) -> tuple[Ints, Floats]:
+    """A few uncoded patients, as many likely cases as not, and weights to stand for them all."""
+    uncoded = np.flatnonzero(~model.labelled_)
+    uncoded = uncoded[np.argsort(model.probability_[uncoded], kind="stable")]
+    case = np.clip(model.probability_[uncoded], _RARE, 1 - _RARE)
+    chance = (case / case.sum() + (1 - case) / (1 - case).sum()) / 2
+    chosen = np.searchsorted(chance.cumsum(), (np.arange(_PATIENTS) + 0.5) / _PATIENTS)
+    weight = 1 / chance[chosen]
+    return uncoded[chosen], weight / weight.sum()
 
 
 def _band(draws: Floats) -> Json:

@@ -57,17 +57,20 @@ def lab_histograms(cohort: Cohort, is_case: Bools, threshold: Threshold) -> list
         edges = _edges(values[is_seen], axis)
         cells = np.searchsorted(edges, values, side="right")
         uncoded = is_seen & ~cohort.labelled
-        groups = {"relabelled": uncoded & is_case, "remaining": uncoded & ~is_case}
-        if min(rows.sum() for rows in groups.values()) < 3 * threshold.group:
-            groups = {"uncoded": uncoded}
-        groups["coded"] = is_seen & cohort.labelled
+        groups = {
+            "coded": is_seen & cohort.labelled,
+            "uncoded": uncoded,
+            "relabelled": uncoded & is_case,
+            "remaining": uncoded & ~is_case,
+        }
         counts = {
             name: _pooled(np.bincount(cells[rows], minlength=len(edges) + 1), threshold)
             for name, rows in groups.items()
         }
-        if "uncoded" not in groups:
-            groups["uncoded"] = uncoded
+        if counts["relabelled"].any() and counts["remaining"].any():
             counts["uncoded"] = counts["relabelled"] + counts["remaining"]
+        else:
+            del counts["relabelled"], counts["remaining"]
         shares = {
             name: [significant(count / groups[name].sum(), 2) for count in each]
             for name, each in counts.items()
@@ -98,8 +101,6 @@ def _pooled(counts: Ints, threshold: Threshold) -> Floats:
 
     The first and the last of `counts` lie off the axis. They are pooled like the others.
     """
-    if counts.sum() < 2 * threshold.group:
-        return np.zeros(len(counts) - 2)
     fewest = max(threshold.group, _PER_BIN * counts.sum())
     starts, held = [0], 0
     for position, count in enumerate(counts.tolist(), 1):
@@ -107,6 +108,8 @@ def _pooled(counts: Ints, threshold: Threshold) -> Floats:
         if held >= fewest:
             starts.append(position)
             held = 0
+    if len(starts) < 3 or counts.sum() < 3 * threshold.group:  # Too few to have a shape.
+        return np.zeros(len(counts) - 2)
     bounds = np.array([*starts[:-1], len(counts)])
     even = np.zeros(len(counts))
     for start, stop in pairwise(bounds):

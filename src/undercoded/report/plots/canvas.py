@@ -17,9 +17,20 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+# Okabe and Ito's colours and three of Tol's, chosen for readers who are colour-blind.
 BLUE, ORANGE, GREEN, VERMILION = "#0072b2", "#e69f00", "#009e73", "#d55e00"
-CATEGORIES = (BLUE, ORANGE, GREEN, "#cc79a7", "#56b4e9", VERMILION, "#332288", "#f0e442")
+CATEGORIES = (
+    BLUE,
+    ORANGE,
+    GREEN,
+    "#cc79a7",
+    "#56b4e9",
+    VERMILION,
+    "#332288",
+    "#f0e442",
+    "#882255",
+    "#999933",
+)
 INK, MUTED, GREY, PALE, GRID = "#1d2733", "#566372", "#8b96a3", "#d5dae0", "#e9ecef"
 BANDS = ("#fde725", "#5ec962", "#21918c", "#3b528b", "#440154")  # From viridis: light is low.
 
@@ -37,6 +48,8 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.spines.left": False,
+    "figure.constrained_layout.h_pad": 0.1,
+    "figure.constrained_layout.w_pad": 0.14,
     "legend.frameon": False,
     "legend.fontsize": 11,
     "grid.color": GRID,
@@ -120,13 +133,13 @@ def as_figure(plot: Plot) -> NotebookFigure:
     """The panels with their titles and legends, for a paper or a notebook."""
     across = min(plot.across, len(plot.panels))
     rows = [plot.panels[at : at + across] for at in range(0, len(plot.panels), across)]
-    heights = [max(it.height + 30 + 45 * bool(it.legend) for it in row) for row in rows]
+    heights = [max(it.height + 40 + 45 * bool(it.legend) for it in row) for row in rows]
     keys_across = 2 * across
     legend_height = 24 * math.ceil(len(plot.legend) / keys_across)
-    size = across * (WIDTH + 20) / 72, (sum(heights) + legend_height) / 72
+    size = across * (WIDTH + 40) / 72, (sum(heights) + legend_height) / 72
     with styled():
         figure = NotebookFigure(size, layout="constrained")
-        grid = figure.add_gridspec(len(rows), across, height_ratios=heights, wspace=0.06)
+        grid = figure.add_gridspec(len(rows), across, height_ratios=heights)
         for place, panel in enumerate(plot.panels):
             axes = figure.add_subplot(grid[divmod(place, across)])
             panel.draw(axes)

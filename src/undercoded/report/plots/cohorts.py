@@ -59,9 +59,7 @@ def importances(summary: Json) -> Plot:
         title = f"{wording.cohort_name(pair['first'], summary)} vs {pair['second']}"
         title = title if summary["command"] == "compare" else f"Where they differ: {title}"
         panels.append(rows_panel(title, rows, "Share of the distance between the two"))
-    legend = [Key("Values differ", _PURPLE)]
-    if summary["command"] == "compare":
-        legend.append(Key("Measured more often in one", _SAND))
+    legend = [Key("Values differ", _PURPLE), Key("Measured more often in one", _SAND)]
     return Plot(panels, [*legend, Key("Expected by chance", INK, "tick")])
 
 

@@ -156,7 +156,7 @@ def traces(summary: Json) -> Plot:
         number_scale(axes.xaxis)
         percent_scale(axes.yaxis)
 
-    return Plot([Panel("One line for each chain", draw, margins=(66, 42))] if drawn else [])
+    return Plot([Panel("The chains' draws", draw, margins=(66, 42))] if drawn else [])
 
 
 def _line_with_band(axes: Axes, x: list[float], estimates: list[Json], colour: str) -> float:

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from undercoded.report import wording
-from undercoded.report.disclosure.threshold import Json
-from undercoded.report.plots.canvas import BLUE, GREY, INK, MUTED, ORANGE, PALE, Key, Panel, Plot
+from undercoded.report.disclosure.threshold import Json, significant
+from undercoded.report.plots.canvas import BLUE, GREY, MUTED, ORANGE, PALE, Key, Panel, Plot
 from undercoded.report.plots.marks import Row, log_scale, number_scale, rows_panel
 
 _GROUPS: dict[str, tuple[Key, dict[str, Any]]] = {
@@ -74,11 +74,10 @@ def _smooth(shares: list[float]) -> np.ndarray:
 
 def _curve(curve: Json, limits: list[float], axes: Axes) -> None:
     x = curve["values"]
-    mean, low, high = (np.exp(np.clip(curve[it], -50, 50)) for it in ("mean", "low", "high"))
+    mean, low, high = (np.exp(curve[it]) for it in ("mean", "low", "high"))
     axes.axhline(1, color=GREY, linewidth=1)
     axes.fill_between(x, low, high, color=ORANGE, alpha=0.25, linewidth=0)
     axes.plot(x, mean, color=ORANGE, linewidth=2)
-    axes.plot(curve["reference"], 1, "o", color=INK, markersize=4)
     axes.set(yscale="log", ylim=limits)
     axes.grid(axis="y")
     log_scale(axes.yaxis, "\N{MULTIPLICATION SIGN}")
@@ -95,14 +94,12 @@ def _lab_scale(axes: Axes, low: float, high: float, is_log: bool) -> None:
 def _levels(curve: Json) -> Panel:
     rows = []
     for place, level in enumerate(curve["levels"]):
-        ratios = [
-            wording.number(np.exp(min(curve[it][place], 50))) for it in ("mean", "low", "high")
-        ]
         estimate = {it: curve[it][place] for it in ("mean", "low", "high")}
+        ratios = [wording.number(significant(np.exp(it), 2)) for it in estimate.values()]
         figures = "{}\N{MULTIPLICATION SIGN} ({} to {})".format(*ratios)
         rows.append(Row(level, figures, estimate=estimate, colour=ORANGE))
     reach = 1.05 * min(max(0.7, *np.abs([*curve["low"], *curve["high"]])), _WIDEST)
-    panel = rows_panel(f"{curve['column']}, against {curve['reference']}", rows, "", False)
+    panel = rows_panel(curve["column"], rows, "", False)
 
     def draw(axes: Axes) -> None:
         panel.draw(axes)

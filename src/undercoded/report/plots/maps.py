@@ -31,7 +31,7 @@ _BADGE = {"boxstyle": "circle,pad=0.25", "facecolor": "white", "linewidth": 1.5}
 
 
 def cluster_colour(number: int) -> str:
-    """Colours repeat after eight, so clusters also bear their numbers."""
+    """Colours repeat after ten, so clusters also bear their numbers."""
     return CATEGORIES[number % len(CATEGORIES)]
 
 
