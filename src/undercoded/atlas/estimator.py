@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from undercoded.compute.arrays import Array, Floats
 from undercoded.errors import UndercodedError
-from undercoded.table.container import Stored, write_model
+from undercoded.table.container import Stored, stored_parameters, write_model
 from undercoded.table.features import Column, Features, encode, encode_like
 from undercoded.table.frames import as_frame, has_names
 from undercoded.table.names import names_an_id
@@ -34,10 +34,9 @@ class TableEstimator(BaseEstimator):
 
     def to_stored(self) -> Stored:
         fields, arrays = self._state()
-        parameters = {name: _plain(value) for name, value in self.get_params(deep=False).items()}
         shared = {
             "notice": "This file holds patient-level data. Guard it as you guard the table.",
-            "parameters": parameters,
+            "parameters": stored_parameters(self.get_params(deep=False)),
             "columns": self.columns_,
             "left_out": self.left_out_,
             "positions": self._positions,
@@ -145,14 +144,3 @@ def _fault(column: Column, values: Floats) -> str | None:
             if distinct == len(seen) or (is_named and distinct > len(seen) / 2):
                 return "id-like"
     return None
-
-
-def _plain(value: Any) -> Any:
-    """A parameter as JSON. A generator or an estimator has done its work, and is not kept."""
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
-    if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return value if isinstance(value, str | int | float) else None

@@ -52,7 +52,8 @@ def describe_classes(
     tasks = [
         (cohort.values[rows], cohort.labelled[rows]) for rows in row_blocks(len(cohort.values))
     ]
-    pieces, doubt, tally = [], 0.0, np.zeros(())
+    tally: Floats = np.zeros(())
+    pieces, doubt = [], 0.0
     for start in range(0, len(tasks), _BLOCKS_A_ROUND):
         announce("Scoring patients", start, len(tasks))
         batch = tasks[start : start + _BLOCKS_A_ROUND]

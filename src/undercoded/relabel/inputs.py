@@ -21,7 +21,7 @@ _ROWS_TO_SPOT_A_COPY = 1000
 _NOT_LABELS = None, np.inf, -np.inf
 
 
-def read_labels(y: Any, pos_label: Any) -> tuple[Array, Bools, Floats]:
+def read_labels(y: Any, pos_label: Any) -> tuple[Array, Bools]:
     """The two classes, sorted, and who has `pos_label` or else the greater one."""
     if y is None:
         raise UndercodedError("PUMixture requires y to be passed, but the target y is None.")
@@ -45,7 +45,7 @@ def read_labels(y: Any, pos_label: Any) -> tuple[Array, Bools, Floats]:
         )
     if pos_label is not None and pos_label not in classes.tolist():
         raise UndercodedError(f"pos_label is {pos_label!r}, but the labels are {classes.tolist()}.")
-    return classes, y == (classes[-1] if pos_label is None else pos_label)
+    return classes, np.asarray(y == (classes[-1] if pos_label is None else pos_label))
 
 
 def require_patients(labelled: Bools, features: int, fewest: int = FEWEST_PATIENTS) -> None:
@@ -110,7 +110,7 @@ def _faults(features: Features, labelled: Bools) -> Iterator[tuple[int, str]]:
 
 
 def _are_proportional(one: Floats, other: Floats) -> bool:
-    """As one lab is in two units. Their order must agree too: one outlier can make a correlation."""
+    """As one lab is in two units. The order must agree too: an outlier can fake a correlation."""
     seen = ~np.isnan(one)
     if seen.sum() < 30 or (seen == np.isnan(other)).any() or not np.ptp(one[seen]):
         return False

@@ -1,17 +1,15 @@
 """The estimator."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_limits
 
 from undercoded.compute.arrays import Array, Floats
 from undercoded.compute.seeds import Seed, generators
+from undercoded.compute.threads import one_blas_thread
 from undercoded.errors import UndercodedError
 from undercoded.relabel import scoring
 from undercoded.relabel.classes import describe_classes
@@ -26,12 +24,13 @@ from undercoded.relabel.fitting import Settings, fit_cohort
 from undercoded.relabel.inputs import Keys, make_cohort, read_features, read_labels
 from undercoded.relabel.prior import Prior
 from undercoded.relabel.sampling.chains import Schedule
-from undercoded.relabel.sampling.convergence import Convergence
-from undercoded.relabel.storage import flatten, restore_family
-from undercoded.relabel.verdict import Verdict, judge
+from undercoded.relabel.storage import from_stored, to_stored
+from undercoded.relabel.verdict import judge
 from undercoded.table.container import Stored, write_model
 from undercoded.table.features import Column, encode_like
 from undercoded.table.frames import has_names
+
+_FAMILIES, _SAMPLERS = ("auto", "t", "flexible"), ("exact", "consensus")
 
 
 class PUMixture(ClassifierMixin, BaseEstimator):
@@ -149,8 +148,7 @@ class PUMixture(ClassifierMixin, BaseEstimator):
         if reviewed is not None:
             check_review(labelled, reviewed, inclusion)
         fit_rng, summary_rng, review_rng = generators(self.random_state, 3)
-        # The chains take the cores, and BLAS's own threads would make sums depend on their number.
-        with threadpool_limits(1, user_api="blas"):
+        with one_blas_thread():
             fit = fit_cohort(cohort, settings, fit_rng)
             positions = scoring.spaced(fit.posterior.positions, scoring.SCORING_DRAWS)
             described = describe_classes(fit.family, positions, cohort, summary_rng)
@@ -235,41 +233,11 @@ class PUMixture(ClassifierMixin, BaseEstimator):
 
     def to_stored(self) -> Stored:
         check_is_fitted(self)
-        settings = self.get_params() | {"prior": self.prior and asdict(self.prior)}
-        if not isinstance(self.random_state, int | np.integer):
-            settings["random_state"] = None
-        fields = {
-            "settings": {name: _plain(value) for name, value in settings.items()},
-            "columns": self.columns_,
-            "has_names": hasattr(self, "feature_names_in_"),
-            "classes": self.classes_.tolist(),
-            "coded_share": self._coded_share,
-            "recalibration": self._recalibration and [float(x) for x in self._recalibration],
-            "class_summary": self.class_summary_.to_dict(as_series=False),
-        }
-        fields |= {name: getattr(self, f"{name}_") for name in _RESULTS}
-        arrays = {"positions": self._positions, "hidden_share": self._shares}
-        return Stored("PUMixture", fields, arrays | flatten(self._family))
+        return to_stored(self)
 
     @classmethod
     def from_stored(cls, stored: Stored) -> Self:
-        fields, arrays = stored.fields, stored.arrays
-        prior = fields["settings"]["prior"]
-        prior = prior and Prior(**{name: _frozen(value) for name, value in prior.items()})
-        model = cls(**fields["settings"] | {"prior": prior})
-        for name, kind in _RESULTS.items():
-            value = _frozen(fields[name])
-            setattr(model, f"{name}_", kind(*value) if kind else value)
-        model._set_columns(
-            tuple(Column(*c) for c in _frozen(fields["columns"])), fields["has_names"]
-        )
-        model._family = restore_family(model.family_, arrays)
-        model._positions, model._shares = arrays["positions"], arrays["hidden_share"]
-        model._coded_share = fields["coded_share"]
-        model._recalibration = fields["recalibration"] and Recalibration(*fields["recalibration"])
-        model.classes_ = np.array(fields["classes"])
-        model.class_summary_ = pl.DataFrame(fields["class_summary"])
-        return model
+        return from_stored(cls, stored)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -300,7 +268,7 @@ class PUMixture(ClassifierMixin, BaseEstimator):
 
     def _set_columns(self, columns: tuple[Column, ...], are_named: bool) -> None:
         self.columns_, self.n_features_in_ = columns, len(columns)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if are_named:
             self.feature_names_in_ = np.array([column.name for column in columns], dtype=object)
 
@@ -314,31 +282,3 @@ class PUMixture(ClassifierMixin, BaseEstimator):
     @property
     def _case_column(self) -> int:
         return 1 if self.pos_label is None else self.classes_.tolist().index(self.pos_label)
-
-
-_FAMILIES, _SAMPLERS = ("auto", "t", "flexible"), ("exact", "consensus")
-# The results that a model file keeps, and the named tuple that each is read into.
-_RESULTS: dict[str, Any] = {
-    "family": None,
-    "family_reason": None,
-    "held_out_auc": None,
-    "notes": None,
-    "hidden_share": Estimate,
-    "prevalence": Estimate,
-    "convergence": Convergence,
-    "verdict": Verdict,
-}
-
-
-def _plain(value: Any) -> Any:
-    """NumPy's numbers and arrays as JSON's."""
-    if isinstance(value, dict):
-        return {name: _plain(part) for name, part in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(part) for part in value]
-    return value.tolist() if hasattr(value, "tolist") else value
-
-
-def _frozen(value: Any) -> Any:
-    """JSON's lists as tuples."""
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value

@@ -1,29 +1,80 @@
-"""A family as the named arrays of a model file, and back."""
+"""A fitted mixture as the fields and arrays of a model file, and back."""
 
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import asdict
+from typing import Any, TypeVar, cast
 
 import numpy as np
+import polars as pl
 
 from undercoded.compute.arrays import Array
-from undercoded.relabel.family import Family
+from undercoded.relabel.estimate import Estimate
+from undercoded.relabel.findings.review import Recalibration
 from undercoded.relabel.flexible.family import FlexibleFamily
+from undercoded.relabel.prior import Prior
+from undercoded.relabel.sampling.convergence import Convergence
 from undercoded.relabel.student.family import StudentFamily
+from undercoded.relabel.verdict import Verdict
+from undercoded.table.container import Stored, stored_parameters
+from undercoded.table.features import Column
 
-_KINDS = {"t": StudentFamily, "flexible": FlexibleFamily}
+Model = TypeVar("Model")
+
+_FAMILIES = {"t": StudentFamily, "flexible": FlexibleFamily}
+# The results that a model file keeps, and the named tuple that each is read into.
+_RESULTS: dict[str, Any] = {
+    "family": None,
+    "family_reason": None,
+    "held_out_auc": None,
+    "notes": None,
+    "hidden_share": Estimate,
+    "prevalence": Estimate,
+    "convergence": Convergence,
+    "verdict": Verdict,
+}
 
 
-def flatten(record: Any, prefix: str = "family") -> dict[str, Array]:
-    """The arrays of nested named tuples, under dotted names."""
+def to_stored(model: Any) -> Stored:
+    """Everything of a fitted `PUMixture` but what is about single patients."""
+    settings = model.get_params() | {"prior": model.prior and asdict(model.prior)}
+    fields = {
+        "settings": stored_parameters(settings),
+        "columns": model.columns_,
+        "has_names": hasattr(model, "feature_names_in_"),
+        "classes": model.classes_.tolist(),
+        "coded_share": model._coded_share,
+        "recalibration": model._recalibration and [float(x) for x in model._recalibration],
+        "class_summary": model.class_summary_.to_dict(as_series=False),
+    }
+    fields |= {name: getattr(model, f"{name}_") for name in _RESULTS}
+    arrays = {"positions": model._positions, "hidden_share": model._shares}
+    return Stored("PUMixture", fields, arrays | _flatten(model._family, "family"))
+
+
+def from_stored(estimator: type[Model], stored: Stored) -> Model:
+    fields, arrays = stored.fields, stored.arrays
+    prior = fields["settings"]["prior"]
+    prior = prior and Prior(**{name: _frozen(value) for name, value in prior.items()})
+    model: Any = estimator(**fields["settings"] | {"prior": prior})
+    for name, kind in _RESULTS.items():
+        value = _frozen(fields[name])
+        setattr(model, f"{name}_", kind(*value) if kind else value)
+    model._set_columns(tuple(Column(*c) for c in _frozen(fields["columns"])), fields["has_names"])
+    model._family = _restore(_FAMILIES[model.family_], "family", arrays)
+    model._positions, model._shares = arrays["positions"], arrays["hidden_share"]
+    model._coded_share = fields["coded_share"]
+    model._recalibration = fields["recalibration"] and Recalibration(*fields["recalibration"])
+    model.classes_ = np.array(fields["classes"])
+    model.class_summary_ = pl.DataFrame(fields["class_summary"])
+    return cast(Model, model)
+
+
+def _flatten(record: Any, prefix: str) -> dict[str, Array]:
+    """The arrays of nested named tuples, under dotted names. So field names are of the format."""
     if not hasattr(record, "_fields"):
         return {prefix: np.asarray(record)}
-    nested = (flatten(part, f"{prefix}.{name}") for name, part in record._asdict().items())
+    nested = (_flatten(part, f"{prefix}.{name}") for name, part in record._asdict().items())
     return {name: array for arrays in nested for name, array in arrays.items()}
-
-
-def restore_family(name: str, arrays: Mapping[str, Array]) -> Family:
-    family: Family = _restore(_KINDS[name], "family", arrays)
-    return family
 
 
 def _restore(kind: Any, prefix: str, arrays: Mapping[str, Array]) -> Any:
@@ -31,3 +82,8 @@ def _restore(kind: Any, prefix: str, arrays: Mapping[str, Array]) -> Any:
         return int(arrays[prefix]) if kind is int else arrays[prefix]
     parts = kind.__annotations__.items()
     return kind(*(_restore(part, f"{prefix}.{name}", arrays) for name, part in parts))
+
+
+def _frozen(value: Any) -> Any:
+    """JSON's lists as tuples."""
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value

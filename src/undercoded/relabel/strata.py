@@ -80,7 +80,8 @@ def find_strata(cohort: Cohort, groups: Ints, fewest: int = FEWEST, most: int = 
     group_of = _combinations(examples[:, is_group])
     allowed = max(1, most // (group_of.max() + 1))
 
-    rules, group = [], []
+    rules: list[Ints] = []
+    group: list[int] = []
     for g in range(group_of.max() + 1):
         members = np.flatnonzero(group_of == g)
         members = members[np.lexsort(-sizes[::-1, members])]
@@ -95,11 +96,7 @@ def find_strata(cohort: Cohort, groups: Ints, fewest: int = FEWEST, most: int = 
             own = own[:-1]
         rules += list(examples[np.sort(own)])
         if len(rest):
-            rules.append(
-                np.where(is_group, examples[rest[0]], _ANY)
-                if len(members) > 1
-                else examples[rest[0]]
-            )
+            rules.append(np.where(is_group | (len(members) == 1), examples[rest[0]], _ANY))
         group += [g] * (len(rules) - len(group))
     return Strata(columns, np.array(rules), np.array(group))
 

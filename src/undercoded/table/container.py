@@ -12,6 +12,7 @@ import numpy as np
 from undercoded.compute.arrays import Array
 from undercoded.errors import UndercodedError
 from undercoded.table.atomic import replacing
+from undercoded.table.write import as_plain
 
 FORMAT_VERSION = 1
 _MANIFEST = "manifest.json"
@@ -23,6 +24,14 @@ class Stored(NamedTuple):
     kind: str
     fields: dict[str, Any]
     arrays: Mapping[str, Array]
+
+
+def stored_parameters(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """An estimator's parameters as JSON. A generator or an estimator has done its work: None."""
+    plain = as_plain(parameters).items()
+    return {
+        name: x if isinstance(x, str | int | float | list | dict) else None for name, x in plain
+    }
 
 
 def write_model(path: str | Path, model: Stored) -> None:

@@ -19,7 +19,7 @@ from undercoded.relabel.mixture import PUMixture
 from undercoded.report.disclosure.relabelling import shareable_relabelling
 from undercoded.report.disclosure.threshold import Threshold
 from undercoded.table.container import write_model
-from undercoded.table.write import _plain, write_csv
+from undercoded.table.write import as_plain, write_csv
 from undercoded.workflows.folder import check_outputs, replacing_together
 from undercoded.workflows.headline import headline
 from undercoded.workflows.inputs import Prepared
@@ -106,7 +106,7 @@ class Relabelling(Reported):
     def summary(self) -> dict[str, Any]:
         """The aggregates as JSON, small counts included. To send them, take `shareable`."""
         model, labelled = self.model, self.model.labelled_
-        summary: dict[str, Any] = _plain(
+        summary: dict[str, Any] = as_plain(
             {
                 "format_version": SUMMARY_VERSION,
                 "command": "relabel",

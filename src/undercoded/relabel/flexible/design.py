@@ -44,7 +44,7 @@ def learn_flexible(
 
 def _directions(contrast: Floats) -> Ints:
     is_telling = np.abs(contrast) > _TELLING * np.abs(contrast).max(initial=0)
-    return (np.sign(contrast) * is_telling * (is_telling.sum() > 1)).astype(np.int64)
+    return np.asarray(np.sign(contrast) * is_telling * (is_telling.sum() > 1), dtype=np.int64)
 
 
 def _pairs(scores: Scores, contrast: Floats) -> Ints:

@@ -178,12 +178,12 @@ def log_posterior(
             for i in range(size):
                 excess[i] += rate * block[terms + r, i]
         sums = _likelihood(size, F(k), block[terms + shape.rates + 1], work)
-        height += sums[0]
+        height += float(sums[0])
         gradient[0] -= sums[1] * (1 - math.exp(log_share))
         gradient[1] -= sums[2] * k * shape.softness[1]
         slope[0] += sums[3]
-        cases += sums[4]
-        unlabelled += sums[5]
+        cases += float(sums[4])
+        unlabelled += float(sums[5])
         for r in range(shape.rates):
             gradient[first_rate + r] += RATE_SPREAD * _dot(size, excess, block[terms + r])
         _add_power_sums(size, g, block, slope, power_slope)

@@ -49,7 +49,8 @@ class Terms(NamedTuple):
         badness = [z[a] * int(self.direction[a]) for a in np.flatnonzero(self.direction)]
         worst = [np.max(badness, axis=0)] if badness else []
         products = [z[a] * z[b] for a, b in self.pairs]
-        return [*worst, *z, *products, *(missing[:, which].all(axis=1) for which in self.gaps)]
+        gaps = [np.asarray(missing[:, which].all(axis=1)) for which in self.gaps]
+        return [*worst, *z, *products, *gaps]
 
     def names(self, columns: tuple[Column, ...]) -> list[str]:
         """A name for each coefficient."""

@@ -61,7 +61,8 @@ def sample_consensus(
     peak, covariance = gaussian
     rngs = rng.spawn(shards * schedule.chains)
     tasks = [(i % shards, peak, own) for i, own in enumerate(rngs)]
-    pieces, wanted = [], schedule.draws
+    pieces: list[Floats] = []
+    wanted = schedule.draws
     while True:
         while (done := len(pieces) * _SWEEPS_A_CALL) < _WARM_UP + wanted:
             announce("Sampling the shards", done, _WARM_UP + wanted)

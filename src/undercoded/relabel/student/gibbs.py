@@ -183,7 +183,9 @@ def _draw_shape(
         new_height += members * (half * math.log(half) - math.lgamma(half))
         if math.log(rng.random()) <= new_height - height:
             out[at], height = proposal, new_height
-        proposal = out[at] + 2.4 * rng.standard_normal() / math.sqrt(members / 2 + hyper.shape)
+        proposal = float(out[at]) + 2.4 * rng.standard_normal() / math.sqrt(
+            members / 2 + hyper.shape
+        )
     return at + 1
 
 

@@ -47,8 +47,9 @@ def arrange(labs: Floats, strata: Ints, labelled: Bools) -> tuple[Rows, Ints]:
     order = np.argsort(key, kind="stable")
     edges = np.flatnonzero(np.diff(key[order], prepend=-1, append=-1))
 
-    blocks, gaps, first_gap = [], [np.empty(0)], 0
-    for first, stop in pairwise(edges):
+    gaps: list[Ints] = [np.empty(0, np.int64)]
+    blocks, first_gap = [], 0
+    for first, stop in pairwise(edges.tolist()):
         row = order[first]
         for start in range(first, stop, BLOCK):
             size = min(BLOCK, stop - start)
