@@ -162,7 +162,7 @@ def _draw_shape(
             moved = weight * shift[a] * shift[b] - first[a] * shift[b] - first[b] * shift[a]
             matrix[a, b] = latent.moments.second[k, j, a, b] + moved
         matrix[a, a] += hyper.scatter_scale
-    inverse, at = _inverse_root(matrix), labs
+    inverse, at = _inverse_root(matrix), len(shift)
     for a in range(labs):
         chi = math.sqrt(2 * rng.standard_gamma((members + hyper.extra_freedom + a + 1) / 2))
         for b in range(a + 1):
