@@ -15,7 +15,7 @@ def require_anndata() -> Any:
         import anndata
     except ImportError as error:
         raise UndercodedError(
-            "Export to AnnData needs an extra package: pip install 'undercoded[anndata]'."
+            "Export to AnnData needs undercoded's extra named anndata."
         ) from error
     return anndata
 

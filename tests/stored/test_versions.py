@@ -1,0 +1,31 @@
+"""What any release stored opens whole in this one. All of these files hold simulated patients."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from tests.stored.write import results
+from undercoded import load
+from undercoded.workflows import relabel
+
+HERE = Path(__file__).parent
+
+
+def name(path):
+    return f"{path.parent.name}/{path.name}"
+
+
+@pytest.mark.parametrize("path", sorted(HERE.glob("*/*.undercoded")), ids=name)
+def test_a_stored_model_gives_what_it_gave(path):
+    expected = pl.read_csv(path.parent / "expected.csv")[path.stem]
+    X = pl.read_csv(path.parent / "cohort.csv").head(len(expected))
+    np.testing.assert_allclose(results(load(path), X), expected, rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize("path", sorted(HERE.glob("*/charts.csv")), ids=name)
+def test_a_stored_sheet_keeps_its_answers(path):
+    sheet = pl.read_csv(path)
+    model = relabel(path.parent / "cohort.csv", "coded", reviewed=path).model
+    np.testing.assert_array_equal(model.probability_[sheet["patient_id"]], sheet["answer"])
