@@ -93,11 +93,13 @@ class Distance(TableEstimator):
         step = max(1, 2**25 // max(len(second), 1))  # Only this many rows are ever held twice.
         for start in range(0, len(first), step):
             part = blocks(first[start : start + step], max(1, step // 32))
-            np.concatenate(parallel_map(_apply, part, measure), out=result[start : start + step])
+            found = parallel_map(_apply, part, measure, local=True)
+            np.concatenate(found, out=result[start : start + step])
         return result
 
     def _represent_all(self, values: Floats) -> Array:
-        return np.concatenate(parallel_map(_apply, blocks(values, 8 * _BLOCK), self._represent()))
+        tasks = blocks(values, 8 * _BLOCK)
+        return np.concatenate(parallel_map(_apply, tasks, self._represent(), local=True))
 
     def _neighbours(self, rows: Array, k: int) -> tuple[Floats, Ints]:
         found = parallel_map(_apply, blocks(rows), self._search(k), stage="Finding neighbours")

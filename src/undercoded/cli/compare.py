@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from undercoded.cli.console import console, progress_bar
 from undercoded.cli.figures import MinCountOption
 from undercoded.cli.reading import MissingOption, parse_missing, show_readings
+from undercoded.cli.scheduler import SchedulerOption, working_on
 
 if TYPE_CHECKING:
     from undercoded.atlas.comparison import Pair
@@ -27,6 +28,7 @@ def compare(
     permutations: int = 999,
     seed: int = 0,
     min_count: MinCountOption = 11,
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Measure how far apart cohorts are, and name the columns that part them.
 
@@ -51,7 +53,7 @@ def compare(
     seed
         The same seed gives the same results.
     """
-    with progress_bar():
+    with progress_bar(), working_on(scheduler):
         from undercoded.workflows import comparing
 
         results = comparing.compare(

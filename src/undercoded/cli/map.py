@@ -8,6 +8,7 @@ from cyclopts import Parameter
 from undercoded.cli.console import console, progress_bar
 from undercoded.cli.figures import MinCountOption
 from undercoded.cli.reading import MissingOption, parse_missing, show_readings
+from undercoded.cli.scheduler import SchedulerOption, working_on
 
 if TYPE_CHECKING:
     from undercoded.workflows.mapping import PatientMapping
@@ -35,6 +36,7 @@ def map_patients(
     anndata: Annotated[bool, _MAP] = False,
     seed: Annotated[int, _MAP] = 0,
     min_count: MinCountOption = 11,
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Map and cluster patients, despite mixed types and missing values.
 
@@ -68,7 +70,7 @@ def map_patients(
     seed
         The same seed gives the same results.
     """
-    with progress_bar():
+    with progress_bar(), working_on(scheduler):
         from undercoded.workflows import mapping
 
         results = mapping.map_patients(

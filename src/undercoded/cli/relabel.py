@@ -8,6 +8,7 @@ from cyclopts import Parameter
 from undercoded.cli.console import progress_bar
 from undercoded.cli.figures import MinCountOption
 from undercoded.cli.reading import MissingOption, parse_missing, show_readings
+from undercoded.cli.scheduler import SchedulerOption, working_on
 from undercoded.errors import UndercodedError
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ def relabel(
     label_sets: Annotated[int, _FINDINGS] = 10,
     map: Annotated[bool, _FINDINGS] = False,
     min_count: MinCountOption = 11,
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Estimate how many patients without a diagnosis code have the disease, and who.
 
@@ -99,7 +101,7 @@ def relabel(
     map
         Also map the patients, to see whether the relabelled look like the coded.
     """
-    with progress_bar():
+    with progress_bar(), working_on(scheduler):
         from undercoded.cli.findings import show_relabelling
         from undercoded.workflows import relabelling
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from undercoded.cli.console import console, progress_bar
 from undercoded.cli.reading import MissingOption, parse_missing, show_readings
+from undercoded.cli.scheduler import SchedulerOption, working_on
 
 
 def score(
@@ -14,6 +15,7 @@ def score(
     out: Path,
     id: str | None = None,
     missing: MissingOption = None,
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Apply a saved model to new patients: their probability, or their place on a map.
 
@@ -28,7 +30,7 @@ def score(
     id
         The id column. By default, the one that the model was fitted with.
     """
-    with progress_bar():
+    with progress_bar(), working_on(scheduler):
         from undercoded.workflows import scoring
 
         done = scoring.score(model, table, id=id, missing=parse_missing(missing), out=out)

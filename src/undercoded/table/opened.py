@@ -72,7 +72,7 @@ class OpenTable:
     ) -> dict[str, Typed]:
         """Each of `names` as what it looks like, or as a category if it is among `categories`."""
         columns = [self.cells(name) for name in dict.fromkeys(names)]
-        typed = parallel_map(_type, columns, self.notation, categories, lossless) if columns else []
+        typed = parallel_map(_type, columns, self.notation, categories, lossless, local=True)
         return {series.name: each for series, each in zip(columns, typed, strict=True)}
 
     def record(self, typed: Typed, role: Role, reason: str | None = None) -> None:

@@ -259,7 +259,7 @@ class _Index:
 
 
 def _route_all(trees: Trees, codes: Array) -> Array:
-    return np.concatenate(parallel_map(route, blocks(codes, 4096), trees))
+    return np.concatenate(parallel_map(route, blocks(codes, 4096), trees, local=True))
 
 
 def _represent(bins: Bins, equations: Equations, gaps: Gaps, values: Floats) -> Array:

@@ -70,7 +70,8 @@ def calibrate(
     if 12 * shortlist > n:
         return None
     probes = leaves[np.linspace(0, n - 1, _PROBES).astype(int)]
-    found = parallel_map(_farthest_neighbour, np.array_split(probes, 10), ancestry, targets, k)
+    tasks = np.array_split(probes, 10)
+    found = parallel_map(_farthest_neighbour, tasks, ancestry, targets, k, local=True)
     radius = np.concatenate(found)
     members = np.empty(leaves.shape[::-1], np.uint32)
     before = np.zeros(len(trees.jump) + 1, np.int64)

@@ -1,0 +1,78 @@
+"""Deal tasks to the workers who hold their data. Dask itself runs a lost worker's tasks again."""
+
+import pickle
+from collections import Counter, deque
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from distributed import KilledWorker, wait
+
+from undercoded.compute.cluster.connection import worker_threads
+from undercoded.compute.cluster.copies import copy_on, submit
+from undercoded.compute.cluster.packing import pack, pack_apart, run_packed
+from undercoded.errors import UndercodedError
+
+Result = TypeVar("Result")
+
+# A round trip takes milliseconds, so tasks go in bundles, yet enough of them to even out the load.
+_BUNDLES_A_THREAD, _LARGEST_BUNDLE = 4, 16
+_SECONDS_A_ROLL_CALL = 1
+
+
+def on_workers(
+    client: Any, call: Callable[[Any], Result], tasks: Sequence[Any]
+) -> Generator[Result]:
+    """Yield ``call(task)`` for each of `tasks`, in order."""
+    address = client.scheduler.address
+    try:
+        deal = _Deal(client, call, tasks)
+        for number in range(len(deal.bundles)):
+            while number not in deal.results:
+                deal.advance()
+            yield from deal.results.pop(number)
+    except KilledWorker as error:
+        raise UndercodedError(
+            "One Dask worker after another died on the same task, most likely for want of memory; "
+            "give them more with `dask worker --memory-limit`, or fewer threads."
+        ) from error
+    except (CancelledError, OSError) as error:
+        raise UndercodedError(
+            f"The Dask cluster at {address} was lost or restarted; check its logs, and run again."
+        ) from error
+
+
+class _Deal:
+    """One map's bundles. A thread has one at a time, so that few rows are under way at once."""
+
+    def __init__(self, client: Any, call: Callable[[Any], Any], tasks: Sequence[Any]) -> None:
+        self._client, self._threads = client, worker_threads(client)
+        self._call, self._arrays = pack_apart(call)
+        size = len(tasks) // (_BUNDLES_A_THREAD * sum(self._threads.values()))
+        size = min(max(size, 1), _LARGEST_BUNDLE)
+        self.bundles = [tasks[start : start + size] for start in range(0, len(tasks), size)]
+        self.results: dict[int, list[Any]] = {}
+        self._waiting = deque(range(len(self.bundles)))
+        self._running: dict[Any, tuple[int, str]] = {}
+
+    def advance(self) -> None:
+        """Give the free threads work, wait a moment for results, and see who is still there."""
+        for worker in self._free_threads()[: len(self._waiting)]:
+            number = self._waiting.popleft()
+            copies = [copy_on(self._client, worker, it, self._threads) for it in self._arrays]
+            work = run_packed, self._call, pack(self.bundles[number]), *copies
+            self._running[submit(self._client, worker, *work)] = number, worker
+        with suppress(TimeoutError):
+            wait(list(self._running), _SECONDS_A_ROLL_CALL, "FIRST_COMPLETED")
+        done = [future for future in self._running if future.done()]
+        for future, packed in zip(done, self._client.gather(done), strict=True):
+            self.results[self._running.pop(future)[0]] = pickle.loads(packed)
+        if self._waiting or not done:
+            self._threads = worker_threads(self._client)
+
+    def _free_threads(self) -> list[str]:
+        """A worker for each. The order is steady, so that the same few workers get short maps."""
+        busy = Counter(worker for _, worker in self._running.values())
+        free = [(i, it) for it, count in self._threads.items() for i in range(busy[it], count)]
+        return [worker for _, worker in sorted(free)]
