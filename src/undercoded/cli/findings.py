@@ -9,6 +9,7 @@ from undercoded.relabel.estimate import Estimate
 from undercoded.relabel.findings.groups import Subgroups
 from undercoded.workflows.headline import percent, with_interval
 from undercoded.workflows.relabelled import FILES, Relabelling
+from undercoded.workflows.reported import REPORT
 
 _STATUS_STYLES = {"ok": "bold green", "weak": "bold yellow", "not_identified": "bold red"}
 
@@ -44,6 +45,7 @@ def show_relabelling(results: Relabelling, out: Path, show_priors: bool = False)
         console.print(line)
     written = [name for name in (*FILES, *results.other_tables) if (out / name).exists()]
     console.print(f"\nWritten to {out}: {', '.join(written)}")
+    console.print(f"The report, with aggregates only: {out / REPORT}", style="bold")
     if results.answers is None:
         folder, sheet = shlex.quote(str(out)), shlex.quote(str(out / "charts.csv"))
         charts = min(200, model.labelled_.size)

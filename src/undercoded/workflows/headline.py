@@ -1,13 +1,10 @@
-"""A relabelling in plain words, for the terminal and the report alike."""
+"""A relabelling in plain words, for the terminal and the summary."""
 
 from undercoded.relabel.estimate import Estimate
 from undercoded.relabel.findings.severity import SeverityCurve
 from undercoded.relabel.mixture import PUMixture
-
-
-def percent(share: float) -> str:
-    """A share in percent, with digits enough that a rare disease does not read as 0.0%."""
-    return f"{100 * share:.2g}%" if 1e-6 < abs(share) < 0.01 else f"{share:.1%}"
+from undercoded.report import wording
+from undercoded.report.wording import percent as percent
 
 
 def with_interval(estimate: Estimate) -> str:
@@ -18,7 +15,7 @@ def with_interval(estimate: Estimate) -> str:
     >>> with_interval(Estimate(0.25, 0.004, 0.3))
     '25.0% (0.4% to 30.0%)'
     """
-    return f"{percent(estimate.mean)} ({percent(estimate.low)} to {percent(estimate.high)})"
+    return wording.estimate(estimate._asdict())
 
 
 def headline(model: PUMixture, curve: SeverityCurve) -> list[str]:

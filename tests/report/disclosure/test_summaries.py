@@ -133,6 +133,7 @@ def test_a_review_shows_calibration_and_hides_its_few_odd_answers(runs, planted,
     assert f"{results.model.review_.positive_predictive_value.low:.1%}" not in " ".join(
         results.shareable["headline"]
     )
+    assert results.shareable["review"]["positive_predictive_value"]["mean"] is None
     bands = results.shareable["figures"]["calibration"]
     assert bands[0]["high"] < bands[-1]["high"]
     assert "The model against the charts" in results.report()

@@ -55,7 +55,9 @@ def _column(reading: Json, patients: int, threshold: Threshold, is_guarded: bool
     # Withheld parts that add up to a small count would be given away by the total.
     is_hidden = bool(missing) and (is_guarded or hidden[-1])
     return {
-        **picked(reading, "name kind role used reason levels"),
+        **picked(reading, "name kind role used reason"),
+        # The number of different ids, set against the patients, would count the repeats.
+        "levels": reading["levels"] if reading["kind"] == "category" else None,
         "missing": None if is_hidden else threshold.count(missing, patients),
         **counts,
     }

@@ -8,6 +8,7 @@ from undercoded.relabel.cohort import Cohort
 from undercoded.relabel.inputs import make_cohort
 from undercoded.relabel.mixture import PUMixture
 from undercoded.relabel.strata import find_strata
+from undercoded.report import wording
 from undercoded.report.disclosure.effects import calibration, odds_curves, traces
 from undercoded.report.disclosure.histograms import lab_histograms
 from undercoded.report.disclosure.provenance import countless, opening, provenance
@@ -54,15 +55,17 @@ def shareable_relabelling(
         guarded.add(
             find_column(summary["settings"]["label"], [it["name"] for it in summary["columns"]])
         )
-    review = summary["review"]
-    if review and threshold.is_small(abs(review["answers"]["yes"] - counts["newly_relabelled"])):
+    review = summary["review"] and _review(summary["review"], model, threshold)
+    if review and threshold.is_small(
+        abs(summary["review"]["answers"]["yes"] - counts["newly_relabelled"])
+    ):
         among_uncoded["newly_relabelled"] = None  # The difference may be the true codes.
     return {
         **shared,
-        "headline": _headline(summary["headline"], review),
+        "headline": _headline(summary["headline"], summary["review"], review),
         **picked(summary, _ESTIMATES),
         "counts": picked(counts, "patients labelled unlabelled") | among_uncoded,
-        "review": review and _review(review, threshold),
+        "review": review,
         "subgroups": subgroups,
         "screening": [
             row for row in summary["screening"] if row["cases_found"]["low"] >= threshold.min_count
@@ -99,26 +102,30 @@ def _without_sizes(summary: Json, threshold: Threshold) -> Json:
     }
 
 
-def _headline(sentences: list[str], review: Json | None) -> list[str]:
-    """The sentences, but for one that quotes the predictive value before it is rounded."""
+def _headline(sentences: list[str], review: Json | None, shown: Json | None) -> list[str]:
+    """The sentences, but for one that quotes a predictive value that was withheld."""
     true_codes = review and review["positive_predictive_value"]
-    if not true_codes:
+    if not true_codes or not shown or shown["positive_predictive_value"]["mean"] is not None:
         return sentences
-    return [each for each in sentences if f"{true_codes['mean']:.1%} (" not in each]
+    return [each for each in sentences if wording.estimate(true_codes) not in each]
 
 
-def _review(review: Json, threshold: Threshold) -> Json:
+def _review(review: Json, model: PUMixture, threshold: Threshold) -> Json:
     answers = review["answers"]
     kinds = ("yes", "no", "cannot_tell", "blank")
     hidden = threshold.withheld([answers[kind] for kind in kinds])
     shown = {
-        kind: None if hide else answers[kind] for kind, hide in zip(kinds, hidden, strict=True)
+        kind: None if gone else answers[kind] for kind, gone in zip(kinds, hidden, strict=True)
     }
-    # It is the share of some two dozen charts, so their number stays out and it is rounded.
     true_codes = review["positive_predictive_value"]
+    if true_codes and model.review_ and threshold.min_count > 1:
+        # It is the share of some two dozen charts, of which a few are false codes.
+        checked = model.probability_[model.review_.answered & model.labelled_]
+        if min(checked.sum(), (1 - checked).sum()) < threshold.min_count:
+            true_codes = widened(true_codes, 2 * _COARSE) | {"mean": None}
     return {
         "answers": {"charts": threshold.count(answers["charts"]), **shown},
-        "positive_predictive_value": true_codes and widened(true_codes, _COARSE),
+        "positive_predictive_value": true_codes,
         "sensitivity": with_digits(review["sensitivity"], 3),
         **picked(review, "hidden_share_before prevalence_before recalibration"),
     }
