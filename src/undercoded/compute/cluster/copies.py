@@ -21,7 +21,7 @@ def copy_on(client: Any, worker: str, array: Array, present: Container[str]) -> 
     """The future of `worker`'s copy of `array`. Copies of workers not `present` are given up."""
     key = client.id, id(array)
     if key not in _sent or _sent[key][0].cancelled():
-        _sent[key] = submit(client, worker, bytes, pack(array)), {}
+        _sent[key] = submit(client, None, bytes, pack(array)), {}
         weakref.finalize(array, _sent.pop, key, None)
     packed, copies = _sent[key]
     for lost in [holder for holder in copies if holder not in present]:
@@ -31,11 +31,11 @@ def copy_on(client: Any, worker: str, array: Array, present: Container[str]) -> 
     return copies[worker]
 
 
-def submit(client: Any, worker: str, *call: Any) -> Any:
-    """Run a call on `worker`, or on another if that one is lost.
+def submit(client: Any, worker: str | None, *call: Any) -> Any:
+    """Run a call on `worker`, or on another if that one is lost or None.
 
     The data are within the task, so that the scheduler can hand them out again.
     """
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
-        return client.submit(*call, workers=[worker], allow_other_workers=True, pure=False)
+        return client.submit(*call, workers=worker, allow_other_workers=bool(worker), pure=False)

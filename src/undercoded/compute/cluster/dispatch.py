@@ -1,4 +1,4 @@
-"""Deal tasks to the workers who hold their data. Dask itself runs a lost worker's tasks again."""
+"""Deal tasks to the workers who hold their data, and deal them again when a worker is lost."""
 
 import pickle
 from collections import Counter, deque
@@ -18,7 +18,12 @@ Result = TypeVar("Result")
 
 # A round trip takes milliseconds, so tasks go in bundles, yet enough of them to even out the load.
 _BUNDLES_A_THREAD, _LARGEST_BUNDLE = 4, 16
-_SECONDS_A_ROLL_CALL = 1
+_SECONDS_A_ROLL_CALL, _SECONDS_TO_FETCH = 1, 30
+_MOST_LOSSES = 3
+_KEEPS_KILLING = (
+    "One Dask worker after another died on the same task, most likely for want of memory; "
+    "give them more with `dask worker --memory-limit`, or fewer threads."
+)
 
 
 def on_workers(
@@ -33,10 +38,7 @@ def on_workers(
                 deal.advance()
             yield from deal.results.pop(number)
     except KilledWorker as error:
-        raise UndercodedError(
-            "One Dask worker after another died on the same task, most likely for want of memory; "
-            "give them more with `dask worker --memory-limit`, or fewer threads."
-        ) from error
+        raise UndercodedError(_KEEPS_KILLING) from error
     except (CancelledError, OSError) as error:
         raise UndercodedError(
             f"The Dask cluster at {address} was lost or restarted; check its logs, and run again."
@@ -55,6 +57,7 @@ class _Deal:
         self.results: dict[int, list[Any]] = {}
         self._waiting = deque(range(len(self.bundles)))
         self._running: dict[Any, tuple[int, str]] = {}
+        self._losses: Counter[int] = Counter()
 
     def advance(self) -> None:
         """Give the free threads work, wait a moment for results, and see who is still there."""
@@ -65,11 +68,23 @@ class _Deal:
             self._running[submit(self._client, worker, *work)] = number, worker
         with suppress(TimeoutError):
             wait(list(self._running), _SECONDS_A_ROLL_CALL, "FIRST_COMPLETED")
-        done = [future for future in self._running if future.done()]
-        for future, packed in zip(done, self._client.gather(done), strict=True):
-            self.results[self._running.pop(future)[0]] = pickle.loads(packed)
-        if self._waiting or not done:
-            self._threads = worker_threads(self._client)
+            for future in [future for future in self._running if future.done()]:
+                result = pickle.loads(future.result(_SECONDS_TO_FETCH))
+                self.results[self._running.pop(future)[0]] = result
+            if not self._waiting:
+                return
+        self._threads = worker_threads(self._client)
+        self._take_back_from_the_lost()
+
+    def _take_back_from_the_lost(self) -> None:
+        """Dask moves such tasks to the workers that are left, but never to one that comes later."""
+        for future, (number, worker) in list(self._running.items()):
+            if worker not in self._threads:
+                del self._running[future]
+                self._waiting.appendleft(number)
+                self._losses[number] += 1
+                if self._losses[number] > _MOST_LOSSES:
+                    raise UndercodedError(_KEEPS_KILLING)
 
     def _free_threads(self) -> list[str]:
         """A worker for each. The order is steady, so that the same few workers get short maps."""
