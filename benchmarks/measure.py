@@ -28,16 +28,21 @@ def timed(function: Callable[..., Any], *arguments: Any, **options: Any) -> Timi
     return Timing(result, time.perf_counter() - wall, time.process_time() - cpu)
 
 
-def run_python(*arguments: object, **options: Any) -> Usage:
-    """Run Python in a process of its own, and measure its time and peak memory."""
+def run(*arguments: object, **options: Any) -> Usage:
+    """Run a program in a process of its own, and measure its time and peak memory."""
     start = time.perf_counter()
-    command = [sys.executable, *map(str, arguments)]
+    command = list(map(str, arguments))
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, **options)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise subprocess.CalledProcessError(status, command)
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
     return Usage(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak)
+
+
+def run_python(*arguments: object, **options: Any) -> Usage:
+    """Run and measure this Python with these arguments."""
+    return run(sys.executable, *arguments, **options)
 
 
 def run_command(*arguments: object, **options: Any) -> Usage:
