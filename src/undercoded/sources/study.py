@@ -7,12 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from charset_normalizer import from_bytes
-
 from undercoded.errors import UndercodedError
 from undercoded.sources.codes import CONCEPT, SYSTEMS, Pattern, system_named
 from undercoded.sources.settings import Settings
 from undercoded.sources.units import ANALYTES, Conversion, analyte_coded, analyte_named, unit_key
+from undercoded.table.decoding import as_utf8
 from undercoded.table.files import read_bytes
 from undercoded.table.names import listed
 
@@ -83,11 +82,11 @@ class Study(NamedTuple):
 
 def read_study(path: Path) -> Study:
     """Read a study file. Paths in it are relative to its folder."""
-    text = from_bytes(read_bytes(path), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    content = read_bytes(path)
     try:
-        return parse_study(tomllib.loads(str(text or "")), path.parent)
+        return parse_study(tomllib.loads(as_utf8(content).decode()), path.parent)
     except tomllib.TOMLDecodeError as error:
-        hint = "; write Windows paths with / or in single quotes" if "\\" in str(text) else ""
+        hint = "; write Windows paths with / or in single quotes" if b"\\" in content else ""
         raise UndercodedError(f"{path} is not valid TOML: {error}{hint}.") from None
     except UndercodedError as error:
         raise UndercodedError(f"{path}: {error}") from None

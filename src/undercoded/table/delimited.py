@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from charset_normalizer import from_bytes
 
 from undercoded.errors import UndercodedError
+from undercoded.table.decoding import as_utf8
 from undercoded.table.limits import MAX_CELL_BYTES, check_width
 from undercoded.table.names import names_a_code, names_an_id, same_name
 from undercoded.table.numbers import SURE_DOT
@@ -41,11 +41,7 @@ class _Body(NamedTuple):
 
 def read_delimited(content: bytes, wanted: Wanted) -> Sheet:
     """Read a text table, whatever its separator. Columns are text, unless plainly decimals."""
-    decoded = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if decoded is None:
-        raise UndercodedError("This is not text in UTF-8, UTF-16 or Windows-1252; save it as CSV.")
-    if decoded.encoding != "utf_8" or decoded.bom:
-        content = str(decoded).encode()
+    content = as_utf8(content)
     if b"\n" not in content[:_HEAD_BYTES]:
         content = content.replace(b"\r", b"\n")
     head = content[:_HEAD_BYTES].decode(errors="ignore")
