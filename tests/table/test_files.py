@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from undercoded import UndercodedError
+from undercoded.table.features import Column
 from undercoded.table.limits import MAX_CELL_BYTES, MAX_COLUMNS
-from undercoded.workflows.inputs import prepare
+from undercoded.workflows.inputs import prepare, prepare_like
 
 HEADER = ["id", "ferritin", "excess", "site"]
 
@@ -198,3 +199,30 @@ def test_parsed_decimals_show_the_files_mark(tmp_path):
     lines = [f'{i % 9}.5,"{i % 9 + 1},234"' for i in range(300)]
     (tmp_path / "t.csv").write_text("\n".join(["a,b", *lines]))
     assert prepare(tmp_path / "t.csv").features.row(0) == (0.5, 1234)
+
+
+@pytest.mark.parametrize("rows", [2, 300])
+@pytest.mark.parametrize(
+    ("encoding", "cell", "value"),
+    [
+        ("utf-8", "\u22122.3", -2.3),
+        ("utf-8-sig", "\u22122.3", -2.3),
+        ("utf-8", "≤0.1", 0.1),
+        ("cp1252", "\N{EN DASH}", None),
+        ("cp1252", "37°C", 37),
+    ],
+)
+def test_symbols_do_not_sway_the_encoding(tmp_path, rows, encoding, cell, value):
+    lines = ["a,b", "36,36", *[f"{cell},{cell}"] * rows]
+    lines = [f"{line},{i or 'id'}" for i, line in enumerate(lines)]
+    (tmp_path / "t.csv").write_text("\n".join(lines), encoding=encoding)
+    prepared = prepare_like(tmp_path / "t.csv", [Column("a")])
+    assert prepared.features["a"].to_list() == [36, *[value] * rows]
+    assert prepared.readings[0]["words"] == 0
+
+
+def test_row_numbers_lead_to_the_files_rows(tmp_path):
+    (tmp_path / "t.csv").write_text("Title\na,b\nmg/dL,%\n1.5,2\n,\n2.5,3\n\n3.5,4\nTotal,9\n,\n")
+    prepared = prepare(tmp_path / "t.csv")
+    assert prepared.ids.to_list() == ["2", "4", "6"]
+    assert prepared.features["a"].to_list() == [1.5, 2.5, 3.5]

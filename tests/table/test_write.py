@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from undercoded.table.features import Column
-from undercoded.table.write import write_csv, write_json
+from undercoded.table.write import write_batches, write_csv, write_json
 
 
 def test_formulas_become_text_and_ids_stay(tmp_path):
@@ -17,6 +17,14 @@ def test_formulas_become_text_and_ids_stay(tmp_path):
         first, second = zip(*csv.reader(file), strict=True)
     assert first == ("'=id", *ids, *(f"'{formula}" for formula in formulas))
     assert set(second[1:]) == {"-1.5"}
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.csv.gz", "t.parquet"])
+def test_batches_make_one_table(tmp_path, name):
+    frame = pl.DataFrame({"id": ["a", "b", "c"], "x": [1.5, None, 2.5]})
+    write_batches(frame.iter_slices(2), tmp_path / name)
+    (path,) = tmp_path.iterdir()
+    assert (pl.read_parquet if "parquet" in name else pl.read_csv)(path).equals(frame)
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):

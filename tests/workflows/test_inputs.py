@@ -87,6 +87,13 @@ def test_a_frequent_minus_one_is_asked_about():
     assert prepare(table, missing=parse_missing(["*=-1", "excess="])).features.row(0) == (None, -1)
 
 
+@pytest.mark.parametrize("cell", ["-99", " -99.0", "\u221299", "-99,000", "-99 mg/dL", "(99)"])
+def test_a_sentinel_is_found_however_it_is_written(cell):
+    table = pl.DataFrame({"a": [cell, "2,5", "0,125", ">99", "99"]})
+    values = prepare(table, missing={"a": [-99, 99]}).features["a"]
+    assert values.to_list() == [None, 2.5, 0.125, 99, None]
+
+
 def test_a_stray_word_in_the_label_is_not_made_a_blank():
     table = pl.DataFrame({"y": ["1", "0"] * 20 + ["maybe"], "a": [1.5, 2.5] * 20 + [1]})
     with pytest.raises(UndercodedError, match="'maybe'"):

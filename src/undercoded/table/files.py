@@ -13,6 +13,7 @@ from undercoded.table.delimited import read_delimited
 from undercoded.table.limits import check_cells, check_width
 from undercoded.table.names import fold, listed, nearest
 from undercoded.table.sheet import HEAD_ROWS, Sheet, Wanted, find_header, tidy
+from undercoded.table.write import PARQUET
 
 _EXCEL = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _STATISTICAL = {
@@ -50,7 +51,7 @@ def read_sheet(content: bytes, name: str, wanted: Wanted) -> Sheet:
             ) from error
     if suffix in _EXCEL:
         return _read_binary("a workbook", lambda: _read_workbook(content, wanted.names))
-    if suffix in {".parquet", ".pq"}:
+    if suffix in PARQUET:
         return _read_binary("Parquet", lambda: checked(pl.read_parquet(content)))
     if suffix in _STATISTICAL:
         return _read_binary(f"a {suffix} file", lambda: _read_statistical(content, suffix))

@@ -1,7 +1,8 @@
 """The column that says who each row is."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
+import numpy as np
 import polars as pl
 
 from undercoded.errors import UndercodedError
@@ -11,33 +12,59 @@ from undercoded.table.names import names_a_person, names_an_id
 
 def read_ids(series: pl.Series) -> pl.Series:
     """Ids as text, as typed but for padding. Every row must have one of its own."""
+    ids = id_text(series)
+    check_ids(ids.name, len(ids), lambda: [ids])
+    return ids
+
+
+def id_text(series: pl.Series) -> pl.Series:
+    """Ids as text, as typed but for padding."""
     if series.dtype.is_float() and series.abs().gt(2**53).any():
         raise UndercodedError(
             f"The ids in {series.name!r} are stored as decimal numbers, which lose the last "
             "digits of ids this long; export them again as text."
         )
-    ids = as_text(series).str.strip_chars()
-    if (blank := ids.eq("").fill_null(True)).any():
+    return as_text(series).str.strip_chars()
+
+
+def check_ids(name: str, rows: int, batches: Callable[[], Iterable[pl.Series]]) -> None:
+    """Stop at a blank or repeated id, holding only nine bytes a row of a column that is sound."""
+    hashes, blank, start = np.empty(rows, np.uint64), np.empty(rows, bool), 0
+    for ids in batches():
+        own = slice(start, start := start + len(ids))
+        hashes[own], blank[own] = ids.hash().to_numpy(), ids.eq("").fill_null(True).to_numpy()
+    if blank.any():
         raise UndercodedError(
-            f"Column {ids.name!r} has no id in {blank.sum():,} of {len(ids):,} rows, first in row "
-            f"{blank.arg_true()[0] + 1:,}; fill them in, or remove those rows."
+            f"Column {name!r} has no id in {blank.sum():,} of {rows:,} rows, first in row "
+            f"{blank.argmax() + 1:,}; fill them in, or remove those rows."
         )
-    # Hashes are much quicker to count than text, and differ only where the text does.
-    if ids.hash().n_unique() < len(ids) and len(repeated := ids.is_duplicated().arg_true()):
-        twins = ids.gather(repeated)
-        first, second = ids.eq(twins[0]).arg_true().head(2) + 1
-        count = twins.n_unique()
-        is_rounded = twins.str.contains(r"^\d[.,]\d+[eE]\+\d+$").any()
-        raise UndercodedError(
-            f"Column {ids.name!r} has {count:,} duplicate {'id' if count == 1 else 'ids'}, on "
-            f"{len(repeated):,} rows (such as rows {first:,} and {second:,}); "
-            + (
-                "a spreadsheet rounded them, so export them as text."
-                if is_rounded
-                else "keep one row a person."
-            )
+    hashes.sort()
+    if (shared := hashes[1:][hashes[1:] == hashes[:-1]]).size:
+        _refuse_twins(name, batches(), pl.Series(shared).unique())
+
+
+def _refuse_twins(name: str, batches: Iterable[pl.Series], hashes: pl.Series) -> None:
+    """Compare the text of the ids with these `hashes`, since different ids can share one."""
+    suspects, first_row = [], 1
+    for ids in batches:
+        numbered = ids.to_frame("id").with_row_index("row", first_row)
+        suspects.append(numbered.filter(ids.hash().is_in(hashes.implode())))
+        first_row += len(ids)
+    rows, twins = pl.concat(suspects).filter(pl.col("id").is_duplicated())
+    if twins.is_empty():
+        return
+    first, second = rows.filter(twins.eq(twins[0])).head(2)
+    count = twins.n_unique()
+    is_rounded = twins.str.contains(r"^\d[.,]\d+[eE]\+\d+$").any()
+    raise UndercodedError(
+        f"Column {name!r} has {count:,} duplicate {'id' if count == 1 else 'ids'}, on "
+        f"{len(twins):,} rows (such as rows {first:,} and {second:,}); "
+        + (
+            "a spreadsheet rounded them, so export them as text."
+            if is_rounded
+            else "keep one row a person."
         )
-    return ids
+    )
 
 
 def evident_ids(columns: Iterable[pl.Series]) -> pl.Series | None:
@@ -77,6 +104,6 @@ def _holds_people(series: pl.Series) -> bool:
     return names_a_person(series.name) and is_flat(series) and series.drop_nulls().n_unique() > 2
 
 
-def row_numbers(count: int) -> pl.Series:
-    """Ids for a table that has none: 1, 2, 3 and so on."""
-    return pl.int_range(1, count + 1, eager=True).cast(pl.String).alias("row")
+def row_numbers(rows: range | pl.Series) -> pl.Series:
+    """Ids for a table that has none: where each row stands below the header."""
+    return pl.Series("row", rows).cast(pl.String)

@@ -27,6 +27,11 @@ def fold(text: str) -> str:
     return " ".join(text.translate(_INVISIBLE).split()).casefold()
 
 
+def as_names(names: Sequence[str] | None) -> list[str]:
+    """An argument that may be several names, one, or none."""
+    return [] if names is None else [names] if isinstance(names, str) else list(names)
+
+
 def find_column(name: str, columns: Sequence[str]) -> str:
     """The one of `columns` that `name` means, or an error that offers the nearest."""
     if name in columns:

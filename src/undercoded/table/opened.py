@@ -49,7 +49,11 @@ class OpenTable:
         spare = [series for series in self.frame if series.name not in needed]
         ids = evident_ids(spare) if id is None else read_ids(self.frame[self.find(id)])
         self.id = None if ids is None else ids.name
-        self.ids = row_numbers(self.frame.height) if ids is None else ids
+        if ids is None:
+            # Past a skipped row, a number must still lead to the right row of the user's file.
+            rows = sheet.positions
+            ids = row_numbers(range(1, self.frame.height + 1) if rows is None else rows)
+        self.ids = ids
         self.notes = (
             *sheet.notes,
             *repeated_people(each for each in spare if each.name != self.id),
@@ -63,7 +67,7 @@ class OpenTable:
     def cells(self, name: str) -> pl.Series:
         """A column without its sentinels."""
         sentinels = self._sentinels.get(name, self._sentinels.get(EVERY_COLUMN, []))
-        series = without_sentinels(self.frame[name], sentinels)
+        series = without_sentinels(self.frame[name], sentinels, self.notation)
         self._named_missing[name] = series.null_count() - self.frame[name].null_count()
         return series
 

@@ -27,11 +27,15 @@ class Wanted(NamedTuple):
 
 
 class Sheet(NamedTuple):
-    """A table as it was stored, and sentences on what was passed over to reach it."""
+    """A table as it was stored, and sentences on what was passed over to reach it.
+
+    If rows below the header were passed over, `positions` says where the others stood, from 1.
+    """
 
     frame: pl.DataFrame
     notes: tuple[str, ...] = ()
     separator: str | None = None
+    positions: pl.Series | None = None
 
 
 def find_header(rows: Sequence[Sequence[str | None]], wanted: Sequence[str]) -> int:
@@ -81,20 +85,24 @@ def tidy(body: pl.DataFrame, header: Sequence[str | None], titles: int) -> Sheet
         raise UndercodedError("The first row holds only numbers; add a row of column names.")
     frame = named_frame(columns)
     check_cells(frame)
-    frame, fillers = _without_fillers(frame)
+    fillers = _filler_rows(frame)
+    is_kept = pl.repeat(True, frame.height, eager=True).scatter(fillers, False)
+    frame = frame.filter(is_kept) if len(fillers) else frame
     units = int(_starts_with_units(frame))
     frame = frame.slice(units)
     footers = _count_footers(frame)
     skipped = {
         "above the header": titles,
-        "empty or repeating the header": fillers,
+        "empty or repeating the header": len(fillers),
         "of units": units,
         "below the table": footers,
     }
     notes = [
         f"Skipped {n:,} {'row' if n == 1 else 'rows'} {where}." for where, n in skipped.items() if n
     ]
-    return Sheet(frame.head(frame.height - footers), tuple(notes))
+    people = frame.height - footers
+    positions = is_kept.arg_true().slice(units, people) + 1 if len(fillers) or units else None
+    return Sheet(frame.head(people), tuple(notes), positions=positions)
 
 
 def named_frame(columns: Sequence[pl.Series]) -> pl.DataFrame:
@@ -110,8 +118,8 @@ def named_frame(columns: Sequence[pl.Series]) -> pl.DataFrame:
     return pl.DataFrame(list(distinct.values()))
 
 
-def _without_fillers(frame: pl.DataFrame) -> tuple[pl.DataFrame, int]:
-    """Drop rows in which every cell is blank, a rule of dashes, or its own heading."""
+def _filler_rows(frame: pl.DataFrame) -> pl.Series:
+    """The rows in which every cell is blank, a rule of dashes, or its own heading."""
     rows = None
     for series in sorted(frame, key=lambda series: series.dtype == pl.String):  # Cheapest first.
         cells = series if rows is None else series.gather(rows)
@@ -121,9 +129,9 @@ def _without_fillers(frame: pl.DataFrame) -> tuple[pl.DataFrame, int]:
             is_filler |= cells.eq("") | cells.eq(series.name.strip("-=+"))
         rows = is_filler.arg_true() if rows is None else rows.filter(is_filler)
         if rows.is_empty():
-            return frame, 0
+            break
     assert rows is not None
-    return frame.filter(~pl.int_range(pl.len()).cast(rows.dtype).is_in(rows.implode())), len(rows)
+    return rows
 
 
 def _starts_with_units(frame: pl.DataFrame) -> bool:

@@ -3,7 +3,8 @@
 import gzip
 import json
 import math
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ import polars as pl
 
 from undercoded.table.atomic import replacing
 
+PARQUET = (".parquet", ".pq")
+_TIME = "%Y-%m-%d %H:%M:%S"
 _FORMULA = r"^(?:\s*[-+=@\uff0d\uff0b\uff1d\uff20]\s*\S|[\t\r])"
 _NUMBER = r"^[-+]\d+(?:\.\d+)?(?:[eE][-+]?\d+)?$"
 
@@ -21,16 +24,14 @@ def write_csv(frame: pl.DataFrame, path: str | Path) -> None:
     Text that a spreadsheet would run as a formula gets an apostrophe in front. All other text,
     negative numbers included, is written as it is.
     """
-    names = as_inert(pl.Series(frame.columns, dtype=pl.String))
-    safe = pl.DataFrame(
-        _writable(series).alias(name) for name, series in zip(names, frame, strict=True)
-    )
-    options: dict[str, Any] = {"datetime_format": "%Y-%m-%d %H:%M:%S"}
     with replacing(path) as scratch:
-        if scratch.suffix.lower() == ".gz":
-            scratch.write_bytes(gzip.compress(safe.write_csv(None, **options).encode(), 6, mtime=0))
-        else:
-            safe.write_csv(scratch, **options)
+        _write_text([frame], scratch)
+
+
+def write_batches(batches: Iterable[pl.DataFrame], path: Path) -> None:
+    """Write batches of rows as one file: Parquet if `path` ends so, or else as `write_csv` does."""
+    with replacing(path) as scratch:
+        (_write_parquet if path.suffix.lower() in PARQUET else _write_text)(batches, scratch)
 
 
 def as_inert(text: pl.Series) -> pl.Series:
@@ -47,6 +48,30 @@ def write_json(content: Any, path: str | Path) -> None:
     text = json.dumps(as_plain(content), indent=2, ensure_ascii=False, allow_nan=False)
     with replacing(path) as scratch:
         scratch.write_text(text + "\n", encoding="utf-8")
+
+
+def _write_text(batches: Iterable[pl.DataFrame], path: Path) -> None:
+    is_gzip = path.suffix.lower() == ".gz"
+    with path.open("wb") as file:
+        for number, batch in enumerate(batches):
+            names = as_inert(pl.Series(batch.columns, dtype=pl.String))
+            safe = pl.DataFrame(
+                _writable(series).alias(name) for name, series in zip(names, batch, strict=True)
+            )
+            options: dict[str, Any] = {"include_header": not number, "datetime_format": _TIME}
+            if is_gzip:  # Gzip members, one after another, are one gzip file.
+                file.write(gzip.compress(safe.write_csv(None, **options).encode(), 3, mtime=0))
+            else:
+                safe.write_csv(file, **options)
+
+
+def _write_parquet(batches: Iterable[pl.DataFrame], path: Path) -> None:
+    with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=path.parent) as folder:
+        parts = []
+        for number, batch in enumerate(batches):
+            parts.append(Path(folder) / f"{number}.parquet")
+            batch.write_parquet(parts[-1], compression="lz4")
+        pl.scan_parquet(parts, glob=False, hive_partitioning=False).sink_parquet(path)
 
 
 def _writable(series: pl.Series) -> pl.Series:

@@ -1,8 +1,6 @@
-"""Read a Parquet data set, and write a table, a batch of rows at a time."""
+"""Read a Parquet data set a batch of rows at a time."""
 
-import gzip
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,11 +8,12 @@ from typing import Any
 import polars as pl
 
 from undercoded.errors import UndercodedError
-from undercoded.table.atomic import replacing
-from undercoded.table.write import as_inert
+from undercoded.table.ids import check_ids, evident_ids, id_text
+from undercoded.table.names import names_an_id
+from undercoded.table.write import PARQUET
 
-PARQUET = (".parquet", ".pq")
 BATCH_CELLS = 2_000_000
+_DAMAGE = pl.exceptions.PolarsError, pl.exceptions.PanicException
 
 
 class DataSet:
@@ -49,34 +48,41 @@ class DataSet:
                 batch = chosen.slice(start, rows).collect()
             yield batch
 
+    def id_column(self, named: str | None, spare: Sequence[str]) -> str | None:
+        """The id column, checked in full: the one `named`, or the evident one among `spare`."""
+        candidates = [] if named else list(filter(names_an_id, spare))
+        if candidates:
+            first = next(self.batches(candidates))
+            with self.naming(1, first.height):
+                ids = evident_ids(first)
+            named = None if ids is None else ids.name
+        if (name := named) is not None:
+            with self.naming(1, self.height):
+                check_ids(
+                    name, self.height, lambda: (id_text(ids) for (ids,) in self.batches([name]))
+                )
+        return name
+
+    @contextmanager
+    def naming(self, first: int, last: int) -> Iterator[None]:
+        """Errors within the block name the data set and, unless it is all of them, these rows."""
+        try:
+            yield
+        except UndercodedError as error:
+            if isinstance(error.__cause__, _DAMAGE):  # It is named already.
+                raise
+            rows = "" if (first, last) == (1, self.height) else f", rows {first:,} to {last:,}"
+            raise UndercodedError(f"{self.path}{rows}: {error}") from error
+
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        except _DAMAGE as error:
             raise UndercodedError(
                 f"{self.path} cannot be read as Parquet: it is damaged, or its files differ in "
                 f"their columns ({str(error).splitlines()[0]})."
             ) from error
-
-
-def write_batches(batches: Iterable[pl.DataFrame], path: Path) -> None:
-    """Write batches, whose first column is the ids, as one Parquet or CSV file: whole or not."""
-    with replacing(path) as scratch:
-        if path.suffix.lower() in PARQUET:
-            with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=path.parent) as folder:
-                parts = []
-                for number, batch in enumerate(batches):
-                    parts.append(Path(folder) / f"{number}.parquet")
-                    batch.write_parquet(parts[-1], compression="lz4")
-                pl.scan_parquet(parts, glob=False, hive_partitioning=False).sink_parquet(scratch)
-            return
-        is_gzip = path.suffix.lower() == ".gz"
-        with gzip.open(scratch, "wb", 3) if is_gzip else scratch.open("wb") as file:
-            for number, batch in enumerate(batches):
-                safe = batch.with_columns(as_inert(batch.to_series()))
-                safe.columns = as_inert(pl.Series(batch.columns)).to_list()
-                file.write(safe.write_csv(include_header=not number).encode())
 
 
 def _parts(folder: Path) -> list[Path]:

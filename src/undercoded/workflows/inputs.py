@@ -10,7 +10,7 @@ from undercoded.table.attrition import read_attrition
 from undercoded.table.columns import Typed, as_category, as_number
 from undercoded.table.features import Column
 from undercoded.table.limits import check_levels
-from undercoded.table.names import listed, names_an_id
+from undercoded.table.names import as_names, listed, names_an_id
 from undercoded.table.opened import Missing, OpenTable, opened
 from undercoded.table.readings import Reading
 from undercoded.table.sheet import Wanted
@@ -86,7 +86,7 @@ def prepare(
     >>> prepared.ids.to_list(), prepared.features.rows()
     (['007', '008'], [(0.1, 'F'), (4.5, 'm')])
     """
-    asked, categorical, keep = _names(features), _names(categorical), _names(keep)
+    asked, categorical, keep = as_names(features), as_names(categorical), as_names(keep)
     wanted = Wanted([*asked, *categorical, *keep], verbatim=categorical)
     with opened(table, id, wanted, missing) as source:
         aliases = {name: source.find(name) for name in keep}
@@ -173,10 +173,6 @@ def _as_asked(source: OpenTable, typed: Typed) -> Typed:
 def _as_numbers_if_possible(source: OpenTable, typed: Typed) -> Typed:
     numbers = as_number(source.cells(typed.values.name), source.notation)
     return typed if numbers.words else numbers
-
-
-def _names(names: Sequence[str] | None) -> list[str]:
-    return [] if names is None else [names] if isinstance(names, str) else list(names)
 
 
 def _why_unusable(typed: Typed, is_named: bool) -> str | None:

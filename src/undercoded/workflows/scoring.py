@@ -11,11 +11,13 @@ import polars as pl
 
 from undercoded.compute.progress import announce
 from undercoded.errors import UndercodedError
-from undercoded.table.categories import as_text
 from undercoded.table.container import read_model
-from undercoded.table.names import find_column, fold, names_a_person, names_an_id
+from undercoded.table.ids import id_text, row_numbers
+from undercoded.table.names import find_column, same_name
+from undercoded.table.opened import EVERY_COLUMN
 from undercoded.table.readings import CHANGES, Reading
-from undercoded.workflows.batches import PARQUET, DataSet, write_batches
+from undercoded.table.write import PARQUET, write_batches
+from undercoded.workflows.batches import DataSet
 from undercoded.workflows.folder import check_outputs, paths_among
 from undercoded.workflows.inputs import Missing, prepare_like
 from undercoded.workflows.models import load
@@ -90,9 +92,13 @@ def score(
         raise UndercodedError(
             f"A {type(model).__name__} gives no scores; use a model from `relabel` or `map`."
         )
-    wanted = {"*", *(fold(column.name) for column in model.columns_)}
-    wanted -= set(map(fold, missing or {}))
-    sentinels = {k: v for k, v in as_fitted.get("missing", {}).items() if fold(k) in wanted}
+    names = [EVERY_COLUMN, *(column.name for column in model.columns_)]
+    inherited = [name for name in names if not any(same_name(name, key) for key in missing or {})]
+    sentinels = {
+        key: values
+        for key, values in as_fitted.get("missing", {}).items()
+        if any(same_name(key, name) for name in inherited)
+    }
     sentinels |= missing or {}
 
     scoring = Scoring(model)
@@ -136,33 +142,27 @@ def _read_whole(
 def _read_batches(
     scoring: Scoring, data_set: DataSet, id: str | None, fitted_id: str | None, missing: Missing
 ) -> Iterator[tuple[pl.Series, pl.DataFrame]]:
-    """Ids pass through unchecked: telling whether one repeats would take them all in memory."""
     columns = scoring.model.columns_
-    try:
+    with data_set.naming(1, data_set.height):
         features = [find_column(column.name, data_set.columns) for column in columns]
+        spare = [name for name in data_set.columns if name not in features]
+        if not id and fitted_id and any(same_name(fitted_id, name) for name in spare):
+            id = fitted_id
         id = find_column(id, data_set.columns) if id else None
-    except UndercodedError as error:
-        raise UndercodedError(f"{data_set.path}: {error}") from error
-    others = [name for name in data_set.columns if name not in features]
-    candidates = [name for name in others if fitted_id and fold(name) == fold(fitted_id)]
-    candidates += [*filter(names_a_person, others), *filter(names_an_id, others)]
-    id = id or next(iter(candidates), None)
+    announce("Checking the ids")
+    id = data_set.id_column(id, spare)
 
     for batch in data_set.batches([*dict.fromkeys([*features, *([id] if id else [])])]):
         announce("Scoring", scoring.rows, data_set.height)
         first, scoring.rows = scoring.rows + 1, scoring.rows + batch.height
-        try:
+        with data_set.naming(first, scoring.rows):
             data = prepare_like(batch[:, : len(features)], columns, missing=missing)
-        except UndercodedError as error:
-            raise UndercodedError(
-                f"{data_set.path}, rows {first:,} to {scoring.rows:,}: {error}"
-            ) from error
         if scoring.readings:
             _add_counts(scoring.readings, data.readings)
         else:
             scoring.readings = data.readings
-        ids = batch[id] if id else pl.int_range(first, scoring.rows + 1, eager=True).alias("row")
-        yield as_text(ids), data.features
+        ids = id_text(batch[id]) if id else row_numbers(range(first, scoring.rows + 1))
+        yield ids, data.features
 
 
 def _add_counts(totals: list[Any], readings: list[Any]) -> None:
