@@ -58,6 +58,17 @@ def test_mistakes(options, message):
         prepare(TABLE, **options)
 
 
+def test_an_excluded_column_cannot_stop_the_run():
+    table = TABLE.with_columns(
+        a1c=pl.Series([f"{i + 5} {'%' if i % 2 else 'g/L'}" for i in range(12)])
+    )
+    with pytest.raises(UndercodedError, match="'a1c' mixes units"):
+        prepare(table)
+    prepared = prepare(table, exclude=["A1c"])
+    assert prepared.features.equals(prepare(TABLE).features)
+    assert prepared.readings[-1]["reason"] == "excluded"
+
+
 def test_a_person_on_two_rows():
     twice = pl.concat([TABLE, TABLE.head(2)])
     with pytest.raises(

@@ -9,7 +9,6 @@ from undercoded.sources.codes import Name, Term
 from undercoded.sources.stores import Store
 
 TERM_SCHEMA = {"code": pl.String, "concept": pl.Int64, "source_concept": pl.Int64}
-TERM = ", ".join(TERM_SCHEMA)
 NO_CONCEPTS = "NULL::BIGINT AS concept, NULL::BIGINT AS source_concept"
 
 

@@ -83,6 +83,9 @@ class OpenTable:
         name = typed.values.name
         self._readings[name] = reading_of(typed, role, reason, self._named_missing[name])
 
+    def pass_over(self, name: str, reason: str) -> None:
+        self._readings[name] = _unread(name, reason)
+
     def readings(self) -> list[Reading]:
         """One for every column, in the table's order."""
         return [
@@ -90,7 +93,7 @@ class OpenTable:
             or (
                 reading_of(Typed(self.ids, "id"), "id")
                 if name == self.id
-                else reading_of(Typed(pl.Series(name), "unread"), "left out", "not asked for")
+                else _unread(name, "not asked for")
             )
             for name in self.frame.columns
         ]
@@ -125,6 +128,10 @@ def opened(
         if not isinstance(table, str | PathLike) or not Path(table).is_file():
             raise
         raise UndercodedError(f"{table}: {error}") from error.__cause__
+
+
+def _unread(name: str, reason: str) -> Reading:
+    return reading_of(Typed(pl.Series(name), "unread"), "left out", reason)
 
 
 def _type(

@@ -60,6 +60,7 @@ def prepare(
     categorical: Sequence[str] = (),
     missing: Missing | None = None,
     keep: Sequence[str] = (),
+    exclude: Sequence[str] = (),
 ) -> Prepared:
     """Read a table with one row a person, and type its columns.
 
@@ -78,6 +79,8 @@ def prepare(
         that a suspect value such as -1 is real.
     keep : sequence of str
         Further columns to return, such as the label.
+    exclude : sequence of str
+        Columns to leave out of the default features. They are not read, so no fault in them counts.
 
     Examples
     --------
@@ -87,19 +90,24 @@ def prepare(
     (['007', '008'], [(0.1, 'F'), (4.5, 'm')])
     """
     asked, categorical, keep = as_names(features), as_names(categorical), as_names(keep)
-    wanted = Wanted([*asked, *categorical, *keep], verbatim=categorical)
+    exclude = as_names(exclude)
+    wanted = Wanted([*asked, *categorical, *keep, *exclude], verbatim=categorical)
     with opened(table, id, wanted, missing) as source:
         aliases = {name: source.find(name) for name in keep}
         kept = list(aliases.values())
+        excluded = [source.find(name) for name in exclude]
+        apart = {*kept, *excluded}
         categories = [source.find(name) for name in categorical]
         named = [source.find(name) for name in asked]
-        named += [name for name in categories if name not in kept]
+        named += [name for name in categories if name not in apart]
         if source.id in named:
             raise UndercodedError(f"Column {source.id!r} is the id, so it cannot be a feature.")
-        others = [name for name in source.frame.columns if name not in (source.id, *kept)]
+        others = [name for name in source.frame.columns if name not in apart and name != source.id]
         chosen = list(dict.fromkeys(named if asked else [*others, *named]))
         typed = source.typed([*chosen, *kept], categories, lossless=kept)
 
+        for name in set(excluded) - {source.id}:
+            source.pass_over(name, "excluded")
         for name in kept:
             if typed[name].kind == "id" and not names_an_id(name):
                 typed[name] = _as_numbers_if_possible(source, typed[name])

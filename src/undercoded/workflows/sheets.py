@@ -58,7 +58,6 @@ class Answers(NamedTuple):
     reviewed: Floats
     inclusion: Floats
     counts: dict[str, int]
-    key_path: Path
 
 
 def key_beside(sheet: Path) -> Path:
@@ -110,7 +109,7 @@ def read_answers(
         inclusion[row_of[patient]] = chance * replied[stratum] / asked[stratum]
     tally = Counter(meanings.get(chart.id, "blank") for chart in drawn.charts)
     counts = {name.replace(" ", "_"): tally[name] for name in dict.fromkeys(_MEANINGS.values())}
-    return Answers(reviewed, inclusion, {"charts": len(drawn.charts), **counts}, key)
+    return Answers(reviewed, inclusion, {"charts": len(drawn.charts), **counts})
 
 
 def _read_key(path: Path) -> Key:
