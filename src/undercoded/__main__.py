@@ -1,6 +1,6 @@
 """`python -m undercoded`."""
 
-from undercoded.cli import main
+from undercoded.cli import program
 
 if __name__ == "__main__":
-    main()
+    program()

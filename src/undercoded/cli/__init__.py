@@ -1,11 +1,23 @@
 """The `undercoded` command: the only code that prints."""
 
+import gc
 import sys
 from collections.abc import Sequence
 
 from undercoded.cli.app import app
 from undercoded.cli.console import errors
 from undercoded.errors import UndercodedError
+
+
+def program() -> None:
+    """`main` in a process of its own, which need not tidy up for a caller."""
+    # Imports and the compiler make objects that live to the end. Searching them for garbage, on
+    # the way and again at the exit, would take a fifth of a short run.
+    gc.set_threshold(100_000)
+    try:
+        main()
+    finally:
+        gc.freeze()
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
