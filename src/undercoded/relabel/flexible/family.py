@@ -23,8 +23,8 @@ from undercoded.table.features import Column
 
 _IMPUTATIONS = 32
 # No number of patients makes g's shape exact. This is the error that is allowed for it, as a
-# standard deviation of the hidden share's logit; docs/methods.md says how it was set.
-_SHAPE_ERROR = 0.06
+# standard deviation over sqrt(pi (1 - pi)); docs/methods.md says how it was set.
+_SHAPE_ERROR = 0.025
 
 
 class FlexibleFamily(NamedTuple):
@@ -87,11 +87,10 @@ class FlexibleFamily(NamedTuple):
         return np.array([beta_prior(x, alpha, beta)[0] for x in positions[:, 0]])
 
     def realise(self, shares: Floats, variance: float, rng: np.random.Generator) -> Floats:
-        mean = shares.mean()
-        shift = _SHAPE_ERROR * rng.standard_normal(shares.shape)
-        shares = expit(logit(np.clip(shares, 1e-12, 1 - 1e-12)) + shift)
-        trials = int(np.clip(mean * (1 - mean) / max(variance, 1e-15), 1, 1e15))
-        return np.asarray(rng.binomial(trials, shares) / trials)
+        mean = np.clip(shares.mean(), 1e-9, 1 - 1e-9)
+        size = 1 / (variance / (mean * (1 - mean)) + _SHAPE_ERROR**2)
+        shares = np.clip(shares, 1e-9, 1 - 1e-9)
+        return np.asarray(rng.beta(size * shares, size * (1 - shares)))
 
     def axes(self, columns: tuple[Column, ...]) -> Axes:
         scores = self.terms.scores.names(columns)
