@@ -1,11 +1,11 @@
 """The commands `cohort` and `simulate-extract`."""
 
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
-from undercoded.cli.console import console, progress_bar
+from undercoded.cli.console import console, progress_bar, show_table
 
 _COUNTS = {
     "coded_after_index": "People left unlabelled because they were coded only after their index",
@@ -29,11 +29,11 @@ def cohort(study: Path, /, *, out: Path) -> None:
 
     with progress_bar():
         record = build_cohort(study, out).attrition
-    _show(
+    show_table(
         ("Step", "People", "Removed"),
         [(step["step"], step["people"], step["removed"]) for step in record["steps"]],
     )
-    _show(
+    show_table(
         ("List", "Code", "Matched by", "Records", "People"),
         [
             (
@@ -46,6 +46,7 @@ def cohort(study: Path, /, *, out: Path) -> None:
             for hit in record["codes"]
         ],
     )
+    console.print()
     for lab in record["labs"]:
         console.print("\n  ".join(_lab_lines(lab)))
     for line in (
@@ -121,19 +122,3 @@ def _lab_lines(lab: dict[str, Any]) -> Iterable[str]:
         yield f"{lab['bounds']:,} such as '<0.1' read as their bound"
     if lab["without_number"]:
         yield f"{lab['without_number']:,} left out with no number"
-
-
-def _show(header: Sequence[str], rows: Sequence[Sequence[str | int]]) -> None:
-    """Print aligned columns, which no narrow terminal or pipe cuts short."""
-    lines = [
-        header,
-        *([f"{cell:,}" if isinstance(cell, int) else cell for cell in row] for row in rows),
-    ]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    sides = [">" if isinstance(cell, int) else "<" for cell in rows[0]]
-    for line in lines:
-        cells = (
-            f"{cell:{side}{width}}" for cell, side, width in zip(line, sides, widths, strict=True)
-        )
-        console.print("  ".join(cells), style="bold" if line is header else None)
-    console.print()

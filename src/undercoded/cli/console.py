@@ -1,6 +1,6 @@
 """Where messages go, and the progress bar."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from rich.console import Console
@@ -25,3 +25,19 @@ def progress_bar() -> Iterator[None]:
 
         with listening(show):
             yield
+
+
+def show_table(header: Sequence[str], rows: Sequence[Sequence[str | int]]) -> None:
+    """Print aligned columns, which no narrow terminal or pipe cuts short."""
+    lines = [
+        header,
+        *([f"{cell:,}" if isinstance(cell, int) else cell for cell in row] for row in rows),
+    ]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    sides = [">" if isinstance(cell, int) else "<" for cell in (rows[0] if rows else header)]
+    console.print()
+    for line in lines:
+        cells = (
+            f"{cell:{side}{width}}" for cell, side, width in zip(line, sides, widths, strict=True)
+        )
+        console.print("  ".join(cells).rstrip(), style="bold" if line is header else None)

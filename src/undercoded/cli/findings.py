@@ -1,10 +1,9 @@
 """The results of `relabel` and `demo` on the terminal."""
 
 import shlex
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from undercoded.cli.console import console
+from undercoded.cli.console import console, show_table
 from undercoded.relabel.estimate import Estimate
 from undercoded.relabel.findings.groups import Subgroups
 from undercoded.workflows.headline import percent, with_interval
@@ -84,7 +83,7 @@ def _show_subgroups(subgroups: Subgroups) -> None:
         )
         for group in subgroups.groups
     ]
-    _show_table((subgroups.column, "Patients", "Coded", "Prevalence", "Cases missed"), rows)
+    show_table((subgroups.column, "Patients", "Coded", "Prevalence", "Cases missed"), rows)
     differences = [
         (
             f"{gap.level} minus {gap.minus}",
@@ -94,7 +93,7 @@ def _show_subgroups(subgroups: Subgroups) -> None:
         )
         for gap in subgroups.differences
     ]
-    _show_table(("Difference, in points", "Coded", "Prevalence", "Cases missed"), differences)
+    show_table(("Difference, in points", "Coded", "Prevalence", "Cases missed"), differences)
 
 
 def _points(difference: Estimate) -> str:
@@ -111,18 +110,8 @@ def _show_priors(results: Relabelling) -> None:
         )
         for scenario in results.prior_scenarios
     ]
-    _show_table(("Prior on the share", "On the t's tails", "Hidden share", "How"), rows)
+    show_table(("Prior on the share", "On the t's tails", "Hidden share", "How"), rows)
     console.print(
         f"Local sensitivity: {results.local_sensitivity.worst:.3f} "
         "(above 1, the posterior moves more than the prior)."
     )
-
-
-def _show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Padded text, which unlike a drawn table never breaks an interval over two lines."""
-    lines = [header, *rows]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    console.print()
-    for line in lines:
-        text = "  ".join(map(str.ljust, line, widths)).rstrip()
-        console.print(text, style="bold" if line is header else None)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -16,18 +15,16 @@ from undercoded.errors import UndercodedError
 from undercoded.report.disclosure.cohorts import shareable_comparison
 from undercoded.report.disclosure.threshold import MIN_COUNT, Threshold
 from undercoded.table.categories import as_text
+from undercoded.table.names import as_names
 from undercoded.table.write import write_csv
-from undercoded.workflows.folder import check_outputs, replacing_together
 from undercoded.workflows.inputs import Missing, Prepared, prepare
 from undercoded.workflows.reported import REPORT, SUMMARY, Reported
 from undercoded.workflows.unsupervised import (
-    as_names,
     check_not_features,
     check_run,
     left_out_notes,
 )
 
-SUMMARY_VERSION = 1
 IMPORTANCES = "importances.csv"
 FILES = (IMPORTANCES, SUMMARY, REPORT)
 MOST_COHORTS, SMALLEST_COHORT = 10, 5
@@ -55,6 +52,8 @@ class Comparison(Reported):
         The files that were read, which `write` will not overwrite.
     """
 
+    command = "compare"
+
     pairs: tuple[Pair, ...]
     sizes: dict[str, int]
     without_cohort: int
@@ -79,27 +78,19 @@ class Comparison(Reported):
 
     def summary(self) -> dict[str, Any]:
         """The aggregates as JSON, small counts included. To send them, take `shareable`."""
-        return {
-            "format_version": SUMMARY_VERSION,
-            "command": "compare",
-            "undercoded": version("undercoded"),
-            "counts": {"patients": len(self.table.ids), "without_cohort": self.without_cohort},
-            "cohorts": [{"name": name, "size": size} for name, size in self.sizes.items()],
-            "pairs": [pair.as_dict() for pair in self.pairs],
-            "notes": self.notes,
-            "columns": self.table.readings,
-            "attrition": self.table.attrition,
-            "settings": self.settings,
-            "table_sha256": self.table.sha256,
-        }
+        return self._with_provenance(
+            {
+                "counts": {"patients": len(self.table.ids), "without_cohort": self.without_cohort},
+                "cohorts": [{"name": name, "size": size} for name, size in self.sizes.items()],
+                "pairs": [pair.as_dict() for pair in self.pairs],
+                "notes": self.notes,
+            }
+        )
 
     def write(self, out: str | Path) -> None:
         """Write the results into the folder `out`: all of them, or none."""
-        folder = Path(out)
-        check_outputs([folder / name for name in FILES], self.inputs)
-        with replacing_together(folder, stale=FILES) as scratch:
+        with self._writing(out, FILES) as scratch:
             write_csv(self.importances, scratch / IMPORTANCES)
-            self._write_pages(scratch)
 
     def _disclose(self, summary: dict[str, Any], threshold: Threshold) -> dict[str, Any]:
         return shareable_comparison(summary, threshold)
@@ -148,7 +139,7 @@ def compare(
     (0.01, 'bun')
     """
     threshold = Threshold(min_count)
-    inputs = check_run(table, seed, out, FILES)
+    inputs = check_run("compare", table, seed, out, FILES)
     if not 1 <= permutations <= MOST_PERMUTATIONS:
         raise UndercodedError(f"--permutations must lie between 1 and {MOST_PERMUTATIONS:,}.")
     announce("Reading the table")
@@ -159,7 +150,8 @@ def compare(
         features=features,
         categorical=categorical,
         missing=missing,
-        keep=[by, *exclude],
+        keep=[by],
+        exclude=exclude,
     )
     check_not_features(data, [by], "the cohort")
     check_not_features(data, exclude, "excluded")

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from undercoded.simulate import demo_cohort
-from undercoded.workflows.folder import check_outputs
 from undercoded.workflows.relabelled import FILES, Relabelling
 from undercoded.workflows.relabelling import relabel
+from undercoded.workflows.reported import check_folder
 
 COHORT, TRUTH = "simulated_cohort.csv", "simulated_truth.csv"
 
@@ -29,8 +29,7 @@ def demo(out: str | Path | None = None, seed: int = 0) -> Relabelling:
     Relabelling
         Its `truth` holds the true hidden share and prevalence.
     """
-    if out is not None:
-        check_outputs([Path(out) / name for name in FILES])
+    check_folder(out, Relabelling.command, FILES)
     cohort = demo_cohort(seed=seed)
     ids = pl.select(patient_id="SIM" + pl.int_range(1, cohort.X.height + 1).cast(str).str.zfill(5))
     table = ids.hstack(cohort.X).with_columns(coded=cohort.labelled.astype(np.int8))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -17,19 +16,16 @@ from undercoded.errors import UndercodedError
 from undercoded.report.disclosure.mapping import shareable_map
 from undercoded.report.disclosure.threshold import MIN_COUNT, Threshold
 from undercoded.table.container import write_model
-from undercoded.table.names import find_column
+from undercoded.table.names import as_names, find_column
 from undercoded.table.write import write_csv
-from undercoded.workflows.folder import check_outputs, replacing_together
 from undercoded.workflows.inputs import Missing, Prepared, prepare
 from undercoded.workflows.reported import EXPLORER, REPORT, SUMMARY, Reported
 from undercoded.workflows.unsupervised import (
-    as_names,
     check_not_features,
     check_run,
     left_out_notes,
 )
 
-SUMMARY_VERSION = 1
 PATIENTS, MODEL, ANNDATA = "patients.csv", "model.undercoded", "map.h5ad"
 FILES = (PATIENTS, MODEL, ANNDATA, EXPLORER, SUMMARY, REPORT)
 _RESULT_COLUMNS = ("x", "y", "cluster", "almost_no_data")
@@ -54,6 +50,8 @@ class PatientMapping(Reported):
         The files that were read, which `write` will not overwrite.
     """
 
+    command = "map"
+
     model: PatientMap
     table: Prepared
     colours: pl.DataFrame
@@ -71,23 +69,18 @@ class PatientMapping(Reported):
         """The aggregates as JSON, small counts included. To send them, take `shareable`."""
         model = self.model
         missingness = getattr(model.distance_, "missingness_", None)
-        return {
-            "format_version": SUMMARY_VERSION,
-            "command": "map",
-            "undercoded": version("undercoded"),
-            "counts": {
-                "patients": len(model.embedding_),
-                "almost_no_data": int(model.almost_no_data_.sum()),
-            },
-            "clusters": [cluster.as_dict() for cluster in model.clusters_],
-            "missingness": missingness and missingness.as_dict(),
-            "diffusion_steps": model.t_,
-            "notes": self.notes,
-            "columns": self.table.readings,
-            "attrition": self.table.attrition,
-            "settings": self.settings,
-            "table_sha256": self.table.sha256,
-        }
+        return self._with_provenance(
+            {
+                "counts": {
+                    "patients": len(model.embedding_),
+                    "almost_no_data": int(model.almost_no_data_.sum()),
+                },
+                "clusters": [cluster.as_dict() for cluster in model.clusters_],
+                "missingness": missingness and missingness.as_dict(),
+                "diffusion_steps": model.t_,
+                "notes": self.notes,
+            }
+        )
 
     @property
     def notes(self) -> list[str]:
@@ -104,9 +97,7 @@ class PatientMapping(Reported):
 
     def write(self, out: str | Path) -> None:
         """Write the results into the folder `out`: all of them, or none."""
-        folder = Path(out)
-        check_outputs([folder / name for name in FILES], self.inputs)
-        with replacing_together(folder, stale=FILES) as scratch:
+        with self._writing(out, FILES) as scratch:
             write_csv(self.patients, scratch / PATIENTS)
             # With how its table was read, so that `score` reads new tables alike.
             stored = self.model.to_stored()
@@ -114,7 +105,6 @@ class PatientMapping(Reported):
             write_model(scratch / MODEL, stored)
             if self.settings["anndata"]:
                 self.to_anndata().write_h5ad(scratch / ANNDATA)
-            self._write_pages(scratch)
 
     def explorer(self) -> str:
         from undercoded.report.explorer import map_explorer
@@ -174,7 +164,7 @@ def map_patients(
     ['row', 'x', 'y', 'cluster', 'almost_no_data']
     """
     threshold = Threshold(min_count)
-    inputs = check_run(table, seed, out, FILES)
+    inputs = check_run("map", table, seed, out, FILES)
     if anndata:
         require_anndata()
     if distance != "forest" and (informative_gaps or random_gaps):
@@ -188,7 +178,8 @@ def map_patients(
         features=features,
         categorical=categorical,
         missing=missing,
-        keep=[*colour, *exclude],
+        keep=colour,
+        exclude=exclude,
     )
     if data.ids.name in _RESULT_COLUMNS:
         raise UndercodedError(

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +19,11 @@ from undercoded.report.disclosure.relabelling import shareable_relabelling
 from undercoded.report.disclosure.threshold import Threshold
 from undercoded.table.container import write_model
 from undercoded.table.write import as_plain, write_csv
-from undercoded.workflows.folder import check_outputs, replacing_together
 from undercoded.workflows.headline import headline
 from undercoded.workflows.inputs import Prepared
 from undercoded.workflows.overlay import Overlay
 from undercoded.workflows.reported import EXPLORER, REPORT, SUMMARY, Reported
 
-SUMMARY_VERSION = 1
 PATIENTS, LABEL_SETS, MODEL = "patients.csv", "label_sets.csv", "model.undercoded"
 FILES = (PATIENTS, LABEL_SETS, MODEL, EXPLORER, SUMMARY, REPORT)
 RESULT_COLUMNS = ("labelled", "probability", "relabelled")
@@ -68,6 +65,8 @@ class Relabelling(Reported):
         Further patient-level files to write, by name.
     """
 
+    command = "relabel"
+
     model: PUMixture
     table: Prepared
     settings: dict[str, Any]
@@ -107,55 +106,48 @@ class Relabelling(Reported):
         """The aggregates as JSON, small counts included. To send them, take `shareable`."""
         model, labelled = self.model, self.model.labelled_
         summary: dict[str, Any] = as_plain(
-            {
-                "format_version": SUMMARY_VERSION,
-                "command": "relabel",
-                "undercoded": version("undercoded"),
-                "verdict": model.verdict_,
-                "headline": self.headline(),
-                "family": model.family_,
-                "family_reason": model.family_reason_,
-                "held_out_auc": model.held_out_auc_,
-                "hidden_share": model.hidden_share_,
-                "prevalence": model.prevalence_,
-                "coded_prevalence": labelled.mean(),
-                "simulated_truth": self.truth,
-                "counts": {
-                    "patients": labelled.size,
-                    "labelled": labelled.sum(),
-                    "unlabelled": (~labelled).sum(),
-                    "blank_labels": self.blank_labels,
-                    "newly_relabelled": (model.relabelled_ & ~labelled).sum(),
-                },
-                "severity": self.severity,
-                "review": self._review_summary(),
-                "subgroups": self.subgroups,
-                "screening": self.screening,
-                "label_sets": self._label_sets_summary(),
-                "prior_sensitivity": {
-                    "local": self.local_sensitivity,
-                    "scenarios": self.prior_scenarios,
-                },
-                "masking": self.masking,
-                "classes": model.class_summary_.to_dicts(),
-                "convergence": {
-                    **model.convergence_._asdict(),
-                    "converged": model.convergence_.converged,
-                },
-                "notes": [*self.table.notes, *model.notes_],
-                "columns": self.table.readings,
-                "attrition": self.table.attrition,
-                "settings": self.settings,
-                "table_sha256": self.table.sha256,
-            }
+            self._with_provenance(
+                {
+                    "verdict": model.verdict_,
+                    "headline": self.headline(),
+                    "family": model.family_,
+                    "family_reason": model.family_reason_,
+                    "held_out_auc": model.held_out_auc_,
+                    "hidden_share": model.hidden_share_,
+                    "prevalence": model.prevalence_,
+                    "coded_prevalence": labelled.mean(),
+                    "simulated_truth": self.truth,
+                    "counts": {
+                        "patients": labelled.size,
+                        "labelled": labelled.sum(),
+                        "unlabelled": (~labelled).sum(),
+                        "blank_labels": self.blank_labels,
+                        "newly_relabelled": (model.relabelled_ & ~labelled).sum(),
+                    },
+                    "severity": self.severity,
+                    "review": self._review_summary(),
+                    "subgroups": self.subgroups,
+                    "screening": self.screening,
+                    "label_sets": self._label_sets_summary(),
+                    "prior_sensitivity": {
+                        "local": self.local_sensitivity,
+                        "scenarios": self.prior_scenarios,
+                    },
+                    "masking": self.masking,
+                    "classes": model.class_summary_.to_dicts(),
+                    "convergence": {
+                        **model.convergence_._asdict(),
+                        "converged": model.convergence_.converged,
+                    },
+                    "notes": [*self.table.notes, *model.notes_],
+                }
+            )
         )
         return summary
 
     def write(self, out: str | Path) -> None:
         """Write the results into the folder `out`: all of them, or none."""
-        folder = Path(out)
-        check_outputs([folder / name for name in (*FILES, *self.other_tables)], self.inputs)
-        with replacing_together(folder, stale=FILES) as scratch:
+        with self._writing(out, (*FILES, *self.other_tables)) as scratch:
             write_csv(self.patients, scratch / PATIENTS)
             if len(self.label_sets):
                 sets = {f"set_{j}": row.view(np.int8) for j, row in enumerate(self.label_sets, 1)}
@@ -163,7 +155,6 @@ class Relabelling(Reported):
             for name, table in self.other_tables.items():
                 write_csv(table, scratch / name)
             self._write_model(scratch / MODEL)
-            self._write_pages(scratch)
 
     def explorer(self) -> str | None:
         return self.map.explorer(self.patients, self.table.features) if self.map else None

@@ -19,12 +19,13 @@ from undercoded.relabel.mixture import PUMixture
 from undercoded.relabel.prior import Prior
 from undercoded.report.disclosure.threshold import MIN_COUNT, Threshold
 from undercoded.table.labels import parse_labels
-from undercoded.table.names import find_column
-from undercoded.workflows.folder import check_outputs, paths_among
+from undercoded.table.names import as_names, find_column, same_name
+from undercoded.workflows.folder import paths_among
 from undercoded.workflows.inputs import Missing, Prepared, prepare
 from undercoded.workflows.leaks import refuse_copies
 from undercoded.workflows.overlay import overlay
 from undercoded.workflows.relabelled import FILES, RESULT_COLUMNS, Relabelling
+from undercoded.workflows.reported import check_folder
 from undercoded.workflows.sheets import ANSWER, read_answers
 
 _MOST_GROUPS = 100
@@ -116,16 +117,20 @@ def relabel(
     _check_options(seed, label_sets, masking, reviewed, key)
     threshold = Threshold(min_count)
     inputs = paths_among(table, reviewed, key)
-    if out is not None:
-        check_outputs([Path(out) / name for name in FILES], inputs)
+    check_folder(out, Relabelling.command, FILES, inputs)
 
     announce("Reading the table")
-    groups, exclude = _names(groups), _names(exclude)
+    groups, exclude = as_names(groups), as_names(exclude)
     # Among named features, severity may be one or not. Among the default ones, it stays one.
-    apart = [label, *exclude, *([severity] if severity and features else [])]
-    categories = [*_names(categorical), *groups]
+    is_apart = severity and (features or any(same_name(severity, name) for name in exclude))
     data = prepare(
-        table, id=id, features=features, categorical=categories, missing=missing, keep=apart
+        table,
+        id=id,
+        features=features,
+        categorical=[*as_names(categorical), *groups],
+        missing=missing,
+        keep=[label, *(as_names(severity) if is_apart else [])],
+        exclude=exclude,
     )
     labelled, blanks = parse_labels(data.kept[label], positive)
     _check_roles(data, [label, *exclude])
@@ -196,10 +201,6 @@ def relabel(
         announce("Writing the results")
         results.write(out)
     return results
-
-
-def _names(names: Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
 
 
 def _check_options(seed: int, label_sets: int, masking: int, reviewed: Any, key: Any) -> None:

@@ -1,18 +1,43 @@
 """What all results share: a summary that is safe to send, a report, and figures."""
 
+import json
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from undercoded.compute.progress import announce
+from undercoded.errors import UndercodedError
 from undercoded.report.disclosure.threshold import Json, Threshold
 from undercoded.table.write import as_plain, write_json
+from undercoded.workflows.folder import check_outputs, replacing_together
+from undercoded.workflows.inputs import Prepared
 
 if TYPE_CHECKING:
     from undercoded.report.plots.canvas import NotebookFigure
 
+SUMMARY_VERSION = 1
 SUMMARY, REPORT, EXPLORER = "shareable/summary.json", "shareable/report.html", "explore.html"
+
+
+def check_folder(
+    out: str | Path | None, command: str, files: Iterable[str], inputs: Iterable[Path] = ()
+) -> None:
+    """Stop unless `command` can write these files into `out`, and spoil no other command's."""
+    if out is None:
+        return
+    check_outputs([Path(out) / name for name in files], inputs)
+    try:
+        earlier = json.loads((Path(out) / SUMMARY).read_bytes())["command"]
+    except (OSError, ValueError, LookupError, TypeError):
+        return
+    if earlier != command:
+        raise UndercodedError(
+            f"{out} holds the results of {earlier}, which {command} would overwrite; change --out."
+        )
 
 
 class Reported(ABC):
@@ -28,7 +53,10 @@ class Reported(ABC):
     >>> figure = results.figure("map")
     """
 
+    command: ClassVar[str]
+    table: Prepared
     settings: dict[str, Any]
+    inputs: tuple[Path, ...]
 
     @abstractmethod
     def summary(self) -> Json:
@@ -70,9 +98,27 @@ class Reported(ABC):
 
         return framed(self.report())
 
-    def _write_pages(self, folder: Path) -> None:
-        announce("Drawing the report")
-        write_json(self.shareable, folder / SUMMARY)
-        for name, page in (REPORT, self.report()), (EXPLORER, self.explorer()):
-            if page is not None:
-                (folder / name).write_text(page, encoding="utf-8")
+    def _with_provenance(self, findings: Json) -> Json:
+        """A summary: the findings, and where they came from."""
+        return {
+            "format_version": SUMMARY_VERSION,
+            "command": self.command,
+            "undercoded": version("undercoded"),
+            **findings,
+            "columns": self.table.readings,
+            "attrition": self.table.attrition,
+            "settings": self.settings,
+            "table_sha256": self.table.sha256,
+        }
+
+    @contextmanager
+    def _writing(self, out: str | Path, files: Sequence[str]) -> Iterator[Path]:
+        """Yield a scratch folder, add the pages to it, and put it all in place of `files`."""
+        check_folder(out, self.command, files, self.inputs)
+        with replacing_together(Path(out), stale=files) as scratch:
+            yield scratch
+            announce("Drawing the report")
+            write_json(self.shareable, scratch / SUMMARY)
+            for name, page in (REPORT, self.report()), (EXPLORER, self.explorer()):
+                if page is not None:
+                    (scratch / name).write_text(page, encoding="utf-8")

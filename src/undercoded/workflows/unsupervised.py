@@ -1,29 +1,25 @@
 """What `map` and `compare` share: the checks before a run, and the choice of features."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from undercoded.errors import UndercodedError
 from undercoded.table.names import find_column
-from undercoded.workflows.folder import check_outputs, paths_among
+from undercoded.workflows.folder import paths_among
 from undercoded.workflows.inputs import Prepared
+from undercoded.workflows.reported import check_folder
 
 
 def check_run(
-    table: Any, seed: int, out: str | Path | None, files: Iterable[str]
+    command: str, table: Any, seed: int, out: str | Path | None, files: Iterable[str]
 ) -> tuple[Path, ...]:
     """Refuse now what would otherwise fail after the fit. Return the files that are read."""
     if seed < 0:
         raise UndercodedError(f"--seed must be 0 or more, not {seed}.")
     inputs = paths_among(table)
-    if out is not None:
-        check_outputs([Path(out) / name for name in files], inputs)
+    check_folder(out, command, files, inputs)
     return inputs
-
-
-def as_names(names: Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
 
 
 def check_not_features(data: Prepared, names: Iterable[str], role: str) -> None:
