@@ -77,8 +77,8 @@ def test_draws_export_to_arviz(model):
 
 def test_draws_can_be_reweighted_to_another_prior(model):
     change = model.log_prior(Prior(hidden_share=(3, 1))) - model.log_prior(None)
-    correlation = np.corrcoef(change.ravel(), np.log(model.draws_["hidden_share"]).ravel())
-    assert correlation[0, 1] > 0.7
+    log_share = -np.logaddexp(0, -model.to_stored().arrays["positions"][..., 0])
+    assert np.ptp(change - 2 * log_share) < 1e-6
 
 
 def test_units_order_and_names_change_nothing(model):
@@ -166,4 +166,13 @@ def test_bad_input_is_named(options, y, message):
 def test_a_feature_that_cannot_serve_is_left_out_and_named(extra, why):
     model = PUMixture().fit(CASE.X.with_columns(extra=extra), CASE.labelled)
     assert model.notes_[0].startswith(f"extra was left out: {why}")
+    assert model.hidden_share_.mean == pytest.approx(0.3, abs=0.02)
+
+
+def test_the_model_file_does_not_name_one_patients_category(tmp_path):
+    X = CASE.X.with_columns(CASE.X["sex"].scatter(7, "Klinefelter"))
+    model = PUMixture("t").fit(X, CASE.labelled)
+    model.save(tmp_path / "model")
+    assert b"Klinefelter" not in (tmp_path / "model").read_bytes()
+    assert model.columns_[3].levels == ("female", "male")
     assert model.hidden_share_.mean == pytest.approx(0.3, abs=0.02)

@@ -1,6 +1,7 @@
 """Check what `PUMixture.fit` is given, and make a cohort of it."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -74,7 +75,22 @@ def read_features(X: Any, categorical: Keys, groups: Keys) -> tuple[Features, Ar
     # A number with two values is a yes or a no, and no t would fit it.
     if pairs := [j for j, column in enumerate(features.columns) if _is_pair(column, features, j)]:
         features = encode(X, [*_listed(categorical), *positions, *pairs])
+    for j in set(range(len(names))) - set(positions):
+        features = _without_rare_levels(features, j)
     return features, np.array(positions, dtype=np.int64)
+
+
+def _without_rare_levels(features: Features, j: int) -> Features:
+    """Count a level that few patients have as missing, so that the model file never names it."""
+    columns, values = features
+    if (levels := columns[j].levels) is None:
+        return features
+    codes = np.nan_to_num(values[:, j], nan=len(levels)).astype(np.intp)
+    counts = np.bincount(codes, minlength=len(levels) + 1)[:-1]
+    is_kept = counts >= min(FEWEST_PATIENTS, len(codes) // 10)
+    values[:, j] = np.append(np.where(is_kept, is_kept.cumsum() - 1, np.nan), np.nan)[codes]
+    column = columns[j]._replace(levels=tuple(compress(levels, is_kept)))
+    return Features((*columns[:j], column, *columns[j + 1 :]), values)
 
 
 def make_cohort(features: Features, labelled: Bools, groups: Array) -> tuple[Cohort, list[str]]:
