@@ -72,7 +72,9 @@ def test_workers_compute_as_this_process_would(connect):
     assert pickle.loads(pack(route)) is route
 
 
-def test_each_worker_gets_the_data_once_and_keeps_it_no_longer_than_we_do(connect):
+def test_each_worker_gets_the_data_once_and_keeps_it_no_longer_than_we_do(connect, monkeypatch):
+    monkeypatch.setattr("undercoded.compute.cluster.dispatch._SECONDS_A_ROLL_CALL", 0.01)
+
     def received(dask_worker):
         return sum(transfer["total"] for transfer in dask_worker.transfer_incoming_log)
 

@@ -4,7 +4,6 @@ import pickle
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import suppress
 from typing import Any, TypeVar
 
 from distributed import KilledWorker, wait
@@ -66,13 +65,15 @@ class _Deal:
             copies = [copy_on(self._client, worker, it, self._threads) for it in self._arrays]
             work = run_packed, self._call, pack(self.bundles[number]), *copies
             self._running[submit(self._client, worker, *work)] = number, worker
-        with suppress(TimeoutError):
+        try:
             wait(list(self._running), _SECONDS_A_ROLL_CALL, "FIRST_COMPLETED")
             for future in [future for future in self._running if future.done()]:
                 result = pickle.loads(future.result(_SECONDS_TO_FETCH))
                 self.results[self._running.pop(future)[0]] = result
             if not self._waiting:
                 return
+        except TimeoutError as error:
+            error.__traceback__ = None  # It is in a cycle, and would keep the callers' data alive.
         self._threads = worker_threads(self._client)
         self._take_back_from_the_lost()
 
