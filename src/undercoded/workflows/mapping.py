@@ -19,14 +19,14 @@ from undercoded.table.container import write_model
 from undercoded.table.names import as_names, find_column
 from undercoded.table.write import write_csv
 from undercoded.workflows.inputs import Missing, Prepared, prepare
-from undercoded.workflows.reported import EXPLORER, REPORT, SUMMARY, Reported
+from undercoded.workflows.reported import EXPLORER, MODEL, PATIENTS, REPORT, SUMMARY, Reported
 from undercoded.workflows.unsupervised import (
     check_not_features,
     check_run,
     left_out_notes,
 )
 
-PATIENTS, MODEL, ANNDATA = "patients.csv", "model.undercoded", "map.h5ad"
+ANNDATA = "map.h5ad"
 FILES = (PATIENTS, MODEL, ANNDATA, EXPLORER, SUMMARY, REPORT)
 _RESULT_COLUMNS = ("x", "y", "cluster", "almost_no_data")
 _DECIMALS = 5

@@ -22,10 +22,9 @@ from undercoded.table.write import as_plain, write_csv
 from undercoded.workflows.headline import headline
 from undercoded.workflows.inputs import Prepared
 from undercoded.workflows.overlay import Overlay
-from undercoded.workflows.reported import EXPLORER, REPORT, SUMMARY, Reported
+from undercoded.workflows.reported import LABEL_SETS, MODEL, PATIENTS, RELABEL_FILES, Reported
 
-PATIENTS, LABEL_SETS, MODEL = "patients.csv", "label_sets.csv", "model.undercoded"
-FILES = (PATIENTS, LABEL_SETS, MODEL, EXPLORER, SUMMARY, REPORT)
+FILES = RELABEL_FILES
 RESULT_COLUMNS = ("labelled", "probability", "relabelled")
 DECIMALS = 6  # Of a probability in a file.
 

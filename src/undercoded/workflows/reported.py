@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 SUMMARY_VERSION = 1
 SUMMARY, REPORT, EXPLORER = "shareable/summary.json", "shareable/report.html", "explore.html"
+PATIENTS, LABEL_SETS, MODEL = "patients.csv", "label_sets.csv", "model.undercoded"
+RELABEL_FILES = (PATIENTS, LABEL_SETS, MODEL, EXPLORER, SUMMARY, REPORT)
 
 
 def check_folder(

@@ -1,7 +1,9 @@
 """Draw the charts for a review from the results of `relabel`."""
 
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -11,9 +13,11 @@ from undercoded.relabel.findings.charts import ChartSample, draw_charts
 from undercoded.table.container import read_model
 from undercoded.table.write import as_inert, write_csv, write_json
 from undercoded.workflows.folder import check_outputs, replacing_together
-from undercoded.workflows.relabelled import FILES, MODEL, PATIENTS, Relabelling
-from undercoded.workflows.reported import SUMMARY
+from undercoded.workflows.reported import MODEL, PATIENTS, RELABEL_FILES, SUMMARY
 from undercoded.workflows.sheets import ANSWER, Chart, Key, fingerprint, key_beside
+
+if TYPE_CHECKING:
+    from undercoded.workflows.relabelled import Relabelling
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ class ChartReview:
         """Write the sheet to the CSV file `out`, and the key beside it. Returns the key's path."""
         sheet, key = Path(out), key_beside(Path(out))
         check_outputs([sheet, key])
-        if sheet.suffix.lower() != ".csv" or sheet.name in FILES:
+        if sheet.suffix.lower() != ".csv" or sheet.name in RELABEL_FILES:
             raise UndercodedError(
                 f"The sheet cannot be called {sheet.name}; give it a name such as charts.csv."
             )
@@ -56,7 +60,7 @@ class ChartReview:
 
 
 def review(
-    results: str | Path | Relabelling, charts: int, coded_charts: int | None = None, seed: int = 0
+    results: "str | Path | Relabelling", charts: int, coded_charts: int | None = None, seed: int = 0
 ) -> ChartReview:
     """Choose the charts whose review says most about the prevalence.
 
@@ -79,7 +83,7 @@ def review(
     >>> review(results, charts=100).sheet.shape
     (100, 2)
     """
-    if isinstance(results, Relabelling):
+    if not isinstance(results, str | PathLike):
         ids, labelled = results.ids, results.model.labelled_
         probability, auc = results.model.probability_, results.model.held_out_auc_
         shares = [point.hidden_share.mean for point in results.severity.points]
