@@ -129,6 +129,8 @@ class FlexibleFamily(NamedTuple):
 
 def _blocks(columns: list[Array], size: int) -> Array:
     table = np.zeros((-(-size // BLOCK), len(columns), BLOCK), dtype=np.float32)
+    padded = np.zeros(len(table) * BLOCK, dtype=np.float32)
     for j, column in enumerate(columns):
-        table[:, j] = np.pad(column, (0, -size % BLOCK)).reshape(-1, BLOCK)
+        padded[:size] = column
+        table[:, j] = padded.reshape(-1, BLOCK)
     return table
