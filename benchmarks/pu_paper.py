@@ -130,7 +130,7 @@ def figures_2_and_3(means):
             axes.plot(rows["share"], rows[measure], marker="o", label=method)
         axes.set(title=f"{measure}, {CASES[case]}", xlabel="Hidden share")
         axes.label_outer()
-    grid[0, 0].legend(frameon=False)
+    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=5)
     return figure
 
 

@@ -1,6 +1,6 @@
 """The `relabel` command's time and memory as tables grow longer, wider and gappier.
 
-Name the parts to run: t, default, millions, cores.
+Name the parts to run: t, default, millions, skewed, cores.
 """
 
 import json
@@ -25,8 +25,9 @@ PARTS = {
         (400_000, 3, 0, False, "t"),
     ],
     "default": [(500, 3, 0.1, True, "auto"), (100_000, 30, 0.1, True, "auto")],
-    "millions": [(500_000, 3, 0, False, "auto"), (5_000_000, 3, 0, False, "auto")],
-    "cores": [(400_000, 3, 0.1, True, "auto")],
+    "millions": [(rows, 3, 0, False, "auto") for rows in (500_000, 5_000_000)],
+    "skewed": [(rows, 3, 0.1, True, "auto") for rows in (500_000, 5_000_000)],
+    "cores": [(1_000_000, 3, 0, False, "auto")],
 }
 
 

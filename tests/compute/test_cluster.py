@@ -232,4 +232,4 @@ def test_an_unreachable_scheduler_is_explained(scheme, closed_port, capsys, tmp_
 
 def test_a_missing_extra_is_named(closed_port, capsys, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    assert "undercoded[dask]" in refusal(capsys, tmp_path, f"tcp://127.0.0.1:{closed_port}")
+    assert "extra named dask" in refusal(capsys, tmp_path, f"tcp://127.0.0.1:{closed_port}")

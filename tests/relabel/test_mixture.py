@@ -176,3 +176,11 @@ def test_the_model_file_does_not_name_one_patients_category(tmp_path):
     assert b"Klinefelter" not in (tmp_path / "model").read_bytes()
     assert model.columns_[3].levels == ("female", "male")
     assert model.hidden_share_.mean == pytest.approx(0.3, abs=0.02)
+
+
+def test_a_sample_by_label_finds_the_same_share_and_scores_everyone():
+    X, labelled, _ = gaussian_labs(n=20_000, coded=0.1, shift=2)
+    model = PUMixture("flexible", max_patients=3000).fit(X, labelled)
+    assert model.notes_ == ("The curve was fitted to a random 3,000 patients, and scores all.",)
+    assert model.hidden_share_.mean == pytest.approx(0.15 / 0.9, abs=0.025)
+    assert model.probability_.mean() == pytest.approx(0.25, abs=0.025)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from undercoded.compute.arrays import Ints
 from undercoded.compute.progress import announce
 from undercoded.errors import UndercodedError
 from undercoded.relabel.cohort import Cohort
@@ -38,6 +39,7 @@ class Settings(NamedTuple):
     shards: int | None
     prior: Prior
     schedule: Schedule
+    max_patients: int | None
 
 
 class Fit(NamedTuple):
@@ -50,7 +52,7 @@ class Fit(NamedTuple):
 
 
 def fit_cohort(cohort: Cohort, settings: Settings, rng: np.random.Generator) -> Fit:
-    """Choose a family as `settings` allow, and draw from its posterior given all of `cohort`."""
+    """Choose a family as `settings` allow, and draw from its posterior."""
     announce("Comparing model families")
     prior, schedule = settings.prior, settings.schedule
     shards = count_shards(cohort, settings.shards)
@@ -62,8 +64,9 @@ def fit_cohort(cohort: Cohort, settings: Settings, rng: np.random.Generator) -> 
         testing=testing_log_odds(cohort, order, scores.with_gaps(cohort.values))
     )
     pilot = cohort.sample(order, *_PILOT)
+    limited = _limited(cohort, order, settings.max_patients)
 
-    flexible = assess(*learn_flexible(scores, cohort, pilot, prior), pilot, prior)
+    flexible = assess(*learn_flexible(scores, limited, pilot, prior), pilot, prior)
     student, misfit = None, False
     if settings.family == "t" or (settings.family == "auto" and not _bar_to_t(cohort)):
         family, peak = learn_student(cohort, pilot, prior)
@@ -72,11 +75,16 @@ def fit_cohort(cohort: Cohort, settings: Settings, rng: np.random.Generator) -> 
 
     announce("Finding the posterior's peak")
     chosen = comparison.chosen.family
-    target = chosen.target(cohort, prior)
-    gaussian = approximate(target, comparison.chosen.peak, chosen.scale(cohort))
+    fitted = cohort if isinstance(chosen, StudentFamily) else limited
+    target = chosen.target(fitted, prior)
+    gaussian = approximate(target, comparison.chosen.peak, chosen.scale(fitted))
     if not isinstance(chosen, StudentFamily):
         schedule = schedule._replace(tolerance=_FLEXIBLE_TOLERANCE)
-        return Fit(chosen, sample(target, gaussian, schedule, rng), comparison, [])
+        note = (
+            f"The curve was fitted to a random {len(fitted.labelled):,} patients, and scores all."
+        )
+        notes = [] if fitted is cohort else [note]
+        return Fit(chosen, sample(target, gaussian, schedule, rng), comparison, notes)
     notes = chosen.notes(cohort)
     if not settings.consensus:
         return Fit(chosen, sample(target, gaussian, schedule, rng), comparison, notes)
@@ -84,6 +92,18 @@ def fit_cohort(cohort: Cohort, settings: Settings, rng: np.random.Generator) -> 
     posterior = sample_consensus(chosen, cohort, order, prior, gaussian, shards, schedule, rng)
     notes.append(f"The unlabelled patients were dealt into {shards} shard{'s' * (shards > 1)}.")
     return Fit(chosen, posterior, comparison, notes)
+
+
+def _limited(cohort: Cohort, order: Ints, most: int | None) -> Cohort:
+    """The patients that the flexible family is fitted to.
+
+    Its likelihood is of odds, so sampling by label leaves it valid, as in a case-control study.
+    Past the default limit the error in g's shape outweighs what more patients would add.
+    """
+    if most is None or len(order) <= most:
+        return cohort
+    labelled = min(cohort.n_labelled, max(most // 5, most - cohort.n_unlabelled))
+    return cohort.sample(order, labelled, most - labelled)
 
 
 def _bar_to_t(cohort: Cohort) -> str:

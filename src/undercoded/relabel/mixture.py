@@ -61,6 +61,9 @@ class PUMixture(ClassifierMixin, BaseEstimator):
     chains, draws, max_draws : int
         Each chain makes `draws` draws, and doubles them until the chains have converged or have
         made `max_draws`.
+    max_patients : int or None
+        In a larger cohort, the flexible family is fitted to a random sample of this size, which
+        favours the labelled. Everyone is scored. None fits it to all, as the t family always is.
     random_state : int
         The same seed gives the same draws on any number of cores.
 
@@ -113,6 +116,7 @@ class PUMixture(ClassifierMixin, BaseEstimator):
         chains: int = 4,
         draws: int = 500,
         max_draws: int = 4000,
+        max_patients: int | None = 100_000,
         random_state: Seed = 0,
     ) -> None:
         self.family = family
@@ -125,6 +129,7 @@ class PUMixture(ClassifierMixin, BaseEstimator):
         self.chains = chains
         self.draws = draws
         self.max_draws = max_draws
+        self.max_patients = max_patients
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, *, reviewed: Any = None, inclusion: Any = None) -> Self:
@@ -263,8 +268,10 @@ class PUMixture(ClassifierMixin, BaseEstimator):
         if self.chains < 2 or self.draws < 10:
             raise UndercodedError("Convergence needs at least 2 chains of 10 draws to be judged.")
         schedule = Schedule(self.chains, self.draws, max(self.draws, self.max_draws))
-        family = "t" if consensus else self.family
-        return Settings(family, consensus, self.shards, self.prior or Prior(), schedule)
+        if self.max_patients is not None and self.max_patients < 1000:
+            raise UndercodedError("max_patients must be 1,000 or more, or None for no limit.")
+        family, prior = "t" if consensus else self.family, self.prior or Prior()
+        return Settings(family, consensus, self.shards, prior, schedule, self.max_patients)
 
     def _set_columns(self, columns: tuple[Column, ...], are_named: bool) -> None:
         self.columns_, self.n_features_in_ = columns, len(columns)

@@ -55,12 +55,16 @@ class Candidate(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    """The family to sample and why; a rival worth hearing; and whether the choice fits badly."""
+    """The family to sample and why, a rival worth hearing, and whether the choice fits badly.
+
+    `has_signal` is whether any family found one, even a family of the wrong shape.
+    """
 
     chosen: Candidate
     rival: Candidate | None
     fits_badly: bool
     reason: str
+    has_signal: bool
 
 
 def assess(family: Family, peak: Floats, pilot: Cohort, prior: Prior) -> Candidate:
@@ -82,11 +86,12 @@ def choose(
     """Take the t family if it is `asked` for, or if the labs follow it and it predicts well."""
     if student is None:
         reason = "It was asked for." if asked == "flexible" else f"It was taken because {bar_to_t}."
-        return Comparison(flexible, None, False, reason)
-    lead = student.lead_over(flexible)
+        return Comparison(flexible, None, False, reason, flexible.has_signal)
+    lead, has_signal = student.lead_over(flexible), flexible.has_signal or student.has_signal
     if asked == "t":
-        return Comparison(student, flexible, misfit or lead < -_CLEAR_LEAD, "It was asked for.")
-    if not (flexible.has_signal or student.has_signal):
+        fits_badly = misfit or lead < -_CLEAR_LEAD
+        return Comparison(student, flexible, fits_badly, "It was asked for.", has_signal)
+    if not has_signal:
         reason = "Neither family predicted held-out labels, and this one assumes less."
     elif misfit:
         reason = "The labs do not follow the t shape, so their shape was left free."
@@ -95,8 +100,9 @@ def choose(
     else:
         how = "better than" if lead > _CLEAR_LEAD else "as well as"
         reason = f"The labs follow the t shape, and it predicted held-out labels {how} free shapes."
-        return Comparison(student, flexible, False, reason)
-    return Comparison(flexible, None if misfit and lead < _CLEAR_LEAD else student, False, reason)
+        return Comparison(student, flexible, False, reason, has_signal)
+    rival = None if misfit and lead < _CLEAR_LEAD else student
+    return Comparison(flexible, rival, False, reason, has_signal)
 
 
 def _held_out(family: Family, peak: Floats, pilot: Cohort, prior: Prior, fold: Bools) -> Floats:

@@ -17,7 +17,7 @@ ASSUMPTION = (
     "The estimate assumes that coded cases resemble uncoded ones, which no fit can test. "
     "If sicker patients are likelier to be coded, more cases are hidden than it says."
 )
-_SLIGHT, _WIDE, _HOPELESSLY_WIDE = 0.03, 0.2, 0.55
+_SLIGHT, _WIDE, _VERY_WIDE, _HOPELESSLY_WIDE = 0.03, 0.2, 0.55, 0.7
 _HOPELESS_RHAT = 1.2
 _POOR_AUC = 0.6
 _FEW_LABELLED = 30
@@ -49,7 +49,7 @@ def judge(
     """The status of the gravest doubt, with every doubt as a reason."""
     doubts = [
         *_separation(cohort, comparison),
-        *_precision(convergence, hidden_share),
+        *_precision(convergence, hidden_share, comparison.chosen.auc),
         *_shape(comparison, hidden_share),
         *_giveaways(cohort),
     ]
@@ -68,7 +68,7 @@ def judge(
 
 def _separation(cohort: Cohort, comparison: Comparison) -> Iterator[tuple[Status, str]]:
     auc = f"AUC {comparison.chosen.auc:.2f} on patients whom the fit had not seen"
-    if not (comparison.chosen.has_signal or (comparison.rival and comparison.rival.has_signal)):
+    if not comparison.has_signal:
         yield (
             "not_identified",
             f"These features do not tell coded patients from the rest better than chance ({auc}), "
@@ -80,12 +80,17 @@ def _separation(cohort: Cohort, comparison: Comparison) -> Iterator[tuple[Status
         yield "weak", f"Fewer than {_FEW_LABELLED} coded patients show what the disease looks like."
 
 
-def _precision(convergence: Convergence, share: Estimate) -> Iterator[tuple[Status, str]]:
+def _precision(
+    convergence: Convergence, share: Estimate, auc: float
+) -> Iterator[tuple[Status, str]]:
     if (width := share.high - share.low) > _WIDE or (
         width > _SLIGHT and share.high > 3 * share.low
     ):
+        # Where the features do rank patients, a loose total still leaves their labels of use.
         yield (
-            "not_identified" if width > _HOPELESSLY_WIDE else "weak",
+            "not_identified"
+            if width > (_VERY_WIDE if auc < _POOR_AUC else _HOPELESSLY_WIDE)
+            else "weak",
             f"The share of uncoded patients who have the disease could be anywhere from "
             f"{share.low:.0%} to {share.high:.0%}.",
         )

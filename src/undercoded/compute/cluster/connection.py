@@ -23,7 +23,7 @@ def connected(address: str) -> Iterator[None]:
         from distributed import Client
     except ImportError as error:
         raise UndercodedError(
-            "A scheduler needs the extra named dask; install undercoded[dask]."
+            "A scheduler needs undercoded's extra named dask; install it and run again."
         ) from error
     announce("Reaching the scheduler")
     try:
