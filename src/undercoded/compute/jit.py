@@ -18,17 +18,12 @@ _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
 
 
 def kernel(function: Function) -> Function:
-    """Compile `function` on its first call, free of the GIL, and keep the machine code."""
-    return _compile(function)
+    """Compile `function` on its first call, free of the GIL, and keep the machine code.
 
-
-def inline_kernel(function: Function) -> Function:
-    """A kernel on scalars that is always merged into its caller, whose loop can then vectorise."""
-    return _compile(function, forceinline=True)
-
-
-def _compile(function: Function, **options: bool) -> Function:
-    jit = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy", **options)
+    A kernel is always merged into its callers. That lets their loops vectorise. It also fixes their
+    rounding, which would otherwise hang on whose copy of a shared callee was loaded first.
+    """
+    jit = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy", forceinline=True)
     compiled = jit(function)
     users_choice = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(

@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from undercoded.compute.jit import inline_kernel
+from undercoded.compute.jit import kernel
 
 F = np.float32
 
@@ -25,7 +25,7 @@ _bits_of = _bit_cast(types.float32, types.int32)
 _float_from = _bit_cast(types.int32, types.float32)
 
 
-@inline_kernel
+@kernel
 def log32(x: np.float32) -> np.float32:
     """The natural log of a positive, normal float32, to about one part in ten million."""
     bits = _bits_of(x)
@@ -38,7 +38,7 @@ def log32(x: np.float32) -> np.float32:
     return F(s * series + F(exponent) * F(0.6931471805599453))
 
 
-@inline_kernel
+@kernel
 def exp32(x: np.float32) -> np.float32:
     """The exponential of a float32, held within exp(-60) and exp(60).
 

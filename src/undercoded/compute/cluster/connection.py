@@ -27,13 +27,14 @@ def connected(address: str) -> Iterator[None]:
         ) from error
     announce("Reaching the scheduler")
     try:
-        client = Client(address, timeout=_SECONDS_TO_CONNECT)
+        # Not as the default, which a client that failed to start would remain.
+        client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise UndercodedError(
             f"Cannot reach a Dask scheduler at {address!r}; check that `dask scheduler` is "
             f"running, and give the address that it prints, such as tcp://host:8786 ({error})."
         ) from error
-    with client:
+    with client, client.as_current():
         yield
 
 

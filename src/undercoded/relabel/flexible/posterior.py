@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from undercoded.compute.arrays import Array, Floats
-from undercoded.compute.jit import inline_kernel, kernel
+from undercoded.compute.jit import kernel
 from undercoded.compute.vecmath import F, exp32, log32
 from undercoded.relabel.sampling.target import beta_prior, register, softplus
 
@@ -119,7 +119,7 @@ def predict(block: Array, size: int, linear: Array, powers: Array, out: Array) -
             out[i] += w1 * block[j, i]
 
 
-@inline_kernel
+@kernel
 def link(v: np.float32) -> tuple[np.float32, np.float32]:
     """-log sigmoid(v), and sigmoid(-v)."""
     e = exp32(-abs(v))

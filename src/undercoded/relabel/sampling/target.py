@@ -28,7 +28,7 @@ def log_density(target: Target, position: Floats, gradient: Floats) -> tuple[flo
 
 
 # Kernels choose the density by the target's type: one passed as an argument could not be cached.
-@overload(log_density)
+@overload(log_density, jit_options={"forceinline": True})
 def _compiled_log_density(target, position, gradient):  # type: ignore[no-untyped-def]
     density = _DENSITIES[target.instance_class]
     return lambda target, position, gradient: density(target, position, gradient)
