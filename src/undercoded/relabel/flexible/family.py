@@ -90,7 +90,7 @@ class FlexibleFamily(NamedTuple):
         mean = np.clip(shares.mean(), 1e-9, 1 - 1e-9)
         size = 1 / (variance / (mean * (1 - mean)) + _SHAPE_ERROR**2)
         shares = np.clip(shares, 1e-9, 1 - 1e-9)
-        return np.asarray(rng.beta(size * shares, size * (1 - shares)))
+        return np.asarray(np.clip(rng.beta(size * shares, size * (1 - shares)), 1e-9, 1 - 1e-9))
 
     def axes(self, columns: tuple[Column, ...]) -> Axes:
         scores = self.terms.scores.names(columns)
