@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -18,11 +18,13 @@ from undercoded.relabel.mixture import PUMixture
 from undercoded.report.disclosure.relabelling import shareable_relabelling
 from undercoded.report.disclosure.threshold import Threshold
 from undercoded.table.container import write_model
-from undercoded.table.write import as_plain, write_csv
+from undercoded.table.write import as_plain
 from undercoded.workflows.headline import headline
 from undercoded.workflows.inputs import Prepared
-from undercoded.workflows.overlay import Overlay
 from undercoded.workflows.reported import LABEL_SETS, MODEL, PATIENTS, RELABEL_FILES, Reported
+
+if TYPE_CHECKING:
+    from undercoded.workflows.overlay import Overlay
 
 FILES = RELABEL_FILES
 RESULT_COLUMNS = ("labelled", "probability", "relabelled")
@@ -79,7 +81,7 @@ class Relabelling(Reported):
     masking: Masking | None = None
     answers: dict[str, int] | None = None
     truth: dict[str, float] | None = None
-    map: Overlay | None = None
+    map: "Overlay | None" = None
     inputs: tuple[Path, ...] = ()
     other_tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
 
@@ -146,13 +148,11 @@ class Relabelling(Reported):
 
     def write(self, out: str | Path) -> None:
         """Write the results into the folder `out`: all of them, or none."""
-        with self._writing(out, (*FILES, *self.other_tables)) as scratch:
-            write_csv(self.patients, scratch / PATIENTS)
-            if len(self.label_sets):
-                sets = {f"set_{j}": row.view(np.int8) for j, row in enumerate(self.label_sets, 1)}
-                write_csv(self.ids.to_frame().with_columns(**sets), scratch / LABEL_SETS)
-            for name, table in self.other_tables.items():
-                write_csv(table, scratch / name)
+        tables = {PATIENTS: self.patients, **self.other_tables}
+        if len(self.label_sets):
+            sets = {f"set_{j}": row.view(np.int8) for j, row in enumerate(self.label_sets, 1)}
+            tables[LABEL_SETS] = self.ids.to_frame().with_columns(**sets)
+        with self._writing(out, (*FILES, *self.other_tables), tables.items()) as scratch:
             self._write_model(scratch / MODEL)
 
     def explorer(self) -> str | None:

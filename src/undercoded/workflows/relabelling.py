@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -23,10 +23,12 @@ from undercoded.table.names import as_names, find_column, same_name
 from undercoded.workflows.folder import paths_among
 from undercoded.workflows.inputs import Missing, Prepared, prepare
 from undercoded.workflows.leaks import refuse_copies
-from undercoded.workflows.overlay import overlay
 from undercoded.workflows.relabelled import FILES, RESULT_COLUMNS, Relabelling
 from undercoded.workflows.reported import check_folder
 from undercoded.workflows.sheets import ANSWER, read_answers
+
+if TYPE_CHECKING:
+    from undercoded.workflows.overlay import Overlay
 
 _MOST_GROUPS = 100
 _FEWEST_PATIENTS = 10
@@ -194,13 +196,19 @@ def relabel(
         else np.empty((0, X.height), dtype=bool),
         masking=findings.masking_check(model, X, masking, seed=seed) if masking else None,
         answers=answers.counts if answers else None,
-        map=overlay(model, X, seed) if map else None,
+        map=_overlay(model, X, seed) if map else None,
         inputs=inputs,
     )
     if out is not None:
         announce("Writing the results")
         results.write(out)
     return results
+
+
+def _overlay(model: PUMixture, X: pl.DataFrame, seed: int) -> "Overlay":
+    from undercoded.workflows.overlay import overlay  # Only a map needs its libraries.
+
+    return overlay(model, X, seed)
 
 
 def _check_options(seed: int, label_sets: int, masking: int, reviewed: Any, key: Any) -> None:

@@ -3,16 +3,19 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import polars as pl
+
 from undercoded.compute.progress import announce
 from undercoded.errors import UndercodedError
 from undercoded.report.disclosure.threshold import Json, Threshold
-from undercoded.table.write import as_plain, write_json
+from undercoded.table.write import as_plain, write_csv, write_json
 from undercoded.workflows.folder import check_outputs, replacing_together
 from undercoded.workflows.inputs import Prepared
 
@@ -114,13 +117,19 @@ class Reported(ABC):
         }
 
     @contextmanager
-    def _writing(self, out: str | Path, files: Sequence[str]) -> Iterator[Path]:
-        """Yield a scratch folder, add the pages to it, and put it all in place of `files`."""
+    def _writing(
+        self, out: str | Path, files: Sequence[str], tables: Iterable[tuple[str, pl.DataFrame]] = ()
+    ) -> Iterator[Path]:
+        """Yield a scratch folder, add `tables` and the pages, and put it in place of `files`."""
         check_folder(out, self.command, files, self.inputs)
-        with replacing_together(Path(out), stale=files) as scratch:
+        with replacing_together(Path(out), stale=files) as scratch, ThreadPoolExecutor(1) as pool:
             yield scratch
+            # Drawing needs the interpreter and polars does not, so the two overlap.
+            writes = [pool.submit(write_csv, table, scratch / name) for name, table in tables]
             announce("Drawing the report")
             write_json(self.shareable, scratch / SUMMARY)
             for name, page in (REPORT, self.report()), (EXPLORER, self.explorer()):
                 if page is not None:
                     (scratch / name).write_text(page, encoding="utf-8")
+            for write in writes:
+                write.result()

@@ -52,10 +52,10 @@ def group_columns(model: "PUMixture", frame: pl.DataFrame) -> dict[Column, Ints]
     }
 
 
-def probability_draws(
-    model: "PUMixture", frame: pl.DataFrame, rows: Ints, n_draws: int
-) -> Iterator[tuple[Ints, Floats]]:
-    """Yield blocks of `rows`, each with its (draws, rows) probabilities of being a case.
+def case_draws(
+    model: "PUMixture", frame: pl.DataFrame, rows: Ints, n_draws: int, rng: np.random.Generator
+) -> Iterator[tuple[Ints, Bools]]:
+    """Yield blocks of `rows`, each with (draws, rows) posterior draws of who is a case.
 
     After a chart review, the model's draws are recalibrated and moved to the review's own draws
     of the hidden share, and reviewed patients keep their answers.
@@ -69,14 +69,22 @@ def probability_draws(
             continue
         odds, coded = model.log_odds_draws(frame[block], n_draws), model.labelled_[block]
         if review is None:
-            draws = expit(odds)
+            draws = _chances(odds)
             draws[:, coded] = 1
         else:
-            draws = expit(review.recalibration.of_log_odds(odds) + shifts)
+            draws = _chances(review.recalibration.of_log_odds(odds) + shifts)
             draws[:, coded] = true_codes[:, None]
             known = review.answered[block]
             draws[:, known] = review.probability[block[known]]
-        yield block, draws
+        yield block, rng.random(draws.shape, np.float32) < draws
+
+
+def _chances(odds: Floats) -> Floats:
+    """`expit` in place, through NumPy's vectorised `exp`: several times as fast as SciPy's."""
+    with np.errstate(over="ignore"):
+        np.exp(np.negative(odds, out=odds), out=odds)
+    odds += 1
+    return np.divide(1, odds, out=odds)
 
 
 def _review_shifts(

@@ -13,6 +13,7 @@ are nearly all cases, which enters here as a prior.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.interpolate import PchipInterpolator
 from scipy.special import expit, log_expit, softmax
 
@@ -51,30 +52,31 @@ def pool(
     labelled: Bools, odds: Floats, severity: Floats | None, group: Ints, offsets: Floats
 ) -> Cells:
     """Pool patients into cells. Without `severity`, the log odds stand for it."""
-    cell = _bins(odds, labelled, 24 if severity is None else 12) * offsets.size + group
+    cell = _bins(odds, labelled, 24 if severity is None else 12)
     if severity is not None:
         level = _bins(severity, labelled, 6)
         cell = cell * (level.max() + 1) + level
+    cell = cell * offsets.size + group
     counts = np.bincount(cell)
     filled = counts > 0
 
-    def mean(values: Floats | Bools) -> Floats:
+    def mean(values: Floats) -> Floats:
         return np.asarray(np.bincount(cell, values)[filled] / counts[filled])
 
     x, sickness = mean(odds), odds if severity is None else severity
-    sickness = (sickness - sickness[labelled].mean()) / max(sickness[labelled].std(), 1e-6)
+    among_coded = sickness[labelled]
+    sickness = (sickness - among_coded.mean()) / max(among_coded.std(), 1e-6)
+    moments = mean(sickness), mean(sickness**2)
+    groups = np.flatnonzero(filled) % offsets.size
     terms = [(np.ones_like(x), _LEVEL_SD), (x, _SLOPE_SD)]
     terms += [(np.abs(x - knot) / 2, _BEND_SD) for knot in np.quantile(odds[labelled], _BENDS)]
     if severity is not None:
-        terms.append((mean(sickness), _SEVERITY_SD))
-    coded = mean(labelled) * counts[filled]
+        terms.append((moments[0], _SEVERITY_SD))
+    coded = np.bincount(cell[labelled], minlength=counts.size)[filled].astype(np.float64)
     design = np.column_stack([term for term, _ in terms])
     design[:, 1:] -= np.average(design[:, 1:], axis=0, weights=coded)
     precision = np.array([sd for _, sd in terms]) ** -2
-    moments = mean(sickness), mean(sickness**2)
-    return Cells(
-        coded, counts[filled] - coded, x, *moments, mean(offsets[group]), design, precision
-    )
+    return Cells(coded, counts[filled] - coded, x, *moments, offsets[groups], design, precision)
 
 
 def draw_hidden_shares(
@@ -97,12 +99,24 @@ def draw_hidden_shares(
     return np.array(draws)
 
 
+def quantiles(values: Floats, shares: ArrayLike) -> Floats:
+    """`np.quantile` by a vectorised sort, which takes a third of the time of its partitions."""
+    ordered = np.sort(values)
+    beyond, below = np.modf(np.asarray(shares) * (values.size - 1))
+    low, high = ordered.take(np.add.outer([0, 1], below.astype(np.intp)), mode="clip")
+    return np.asarray(low + beyond * (high - low))
+
+
 def _bins(values: Floats, labelled: Bools, count: int) -> Ints:
     """Cut finely among the coded, and in the tails where few are."""
-    inner = np.quantile(values[labelled], np.linspace(0, 1, count + 1)[1:-1])
-    tails = np.quantile(values[labelled], [0.005, 0.02, 0.98])
-    everyone = np.quantile(values, np.linspace(0, 1, count // 3 + 1)[1:-1])
-    return np.searchsorted(np.unique([*inner, *tails, *everyone]), values)
+    inner = np.linspace(0, 1, count + 1)[1:-1]
+    coded = np.quantile(values[labelled], [*inner, 0.005, 0.02, 0.98])
+    everyone = quantiles(values, np.linspace(0, 1, count // 3 + 1)[1:-1])
+    # With so few cuts, a pass for each is quicker than a search for each patient.
+    bins = np.zeros(values.size, np.uint8)
+    for cut in np.unique([*coded, *everyone]):
+        bins += (values > cut).view(np.uint8)
+    return bins.astype(np.intp)
 
 
 def _zoom(log_density: Floats) -> Floats:

@@ -10,7 +10,7 @@ from undercoded.compute.arrays import Floats, Ints
 from undercoded.compute.seeds import Seed, generators
 from undercoded.errors import UndercodedError
 from undercoded.relabel.estimate import Estimate
-from undercoded.relabel.findings.cohort import fitted_rows, group_columns, probability_draws
+from undercoded.relabel.findings.cohort import case_draws, fitted_rows, group_columns
 from undercoded.relabel.findings.review import Reviewed
 
 if TYPE_CHECKING:
@@ -116,11 +116,10 @@ def _by_model(
     rng: np.random.Generator,
 ) -> list[Floats]:
     counts: list[Floats] = [np.zeros((_DRAWS, size)) for size in sizes]
-    for rows, probability in probability_draws(model, frame, np.arange(frame.height), _DRAWS):
-        cases = rng.random(probability.shape, np.float32) < probability
-        for count, cell, size in zip(counts, cells, sizes, strict=True):
-            level = cell[rows]
-            count += [np.bincount(level[draw], minlength=size) for draw in cases]
+    for rows, cases in case_draws(model, frame, np.arange(frame.height), _DRAWS, rng):
+        for count, cell in zip(counts, cells, strict=True):
+            for j in np.flatnonzero(np.bincount(level := cell[rows])):
+                count[:, j] += cases.compress(level == j, axis=1).sum(axis=1, dtype=np.int32)
     return counts
 
 

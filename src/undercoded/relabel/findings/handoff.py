@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from undercoded.compute.arrays import Bools
+from undercoded.compute.arrays import Bools, Floats, Ints
 from undercoded.compute.seeds import Seed, generators
 from undercoded.errors import UndercodedError
 from undercoded.relabel.estimate import Estimate
-from undercoded.relabel.findings.cohort import fitted_rows, probability_draws
+from undercoded.relabel.findings.cohort import case_draws, fitted_rows
 
 if TYPE_CHECKING:
     from undercoded.relabel.mixture import PUMixture
@@ -58,10 +58,8 @@ def label_sets(model: "PUMixture", X: Any, n_sets: int = 20, seed: Seed = 0) -> 
     if not 1 <= n_sets <= MOST_LABEL_SETS:
         raise UndercodedError(f"Draw from 1 to {MOST_LABEL_SETS:,} label sets, not {n_sets:,}.")
     frame, (rng,) = fitted_rows(model, X), generators(seed, 1)
-    sets = np.empty((n_sets, frame.height), dtype=bool)
-    for rows, probability in probability_draws(model, frame, np.arange(frame.height), n_sets):
-        sets[:, rows] = rng.random(probability.shape, np.float32) < probability
-    return sets
+    blocks = case_draws(model, frame, np.arange(frame.height), n_sets, rng)
+    return np.hstack([cases for _, cases in blocks])
 
 
 def screening_yield(
@@ -97,16 +95,21 @@ def screening_yield(
     if not len(sizes):
         return ()
     ends = np.unique(sizes)
-    ranked = unknown[np.argsort(-model.probability_[unknown], kind="stable")[: ends[-1]]]
-    counts = []
-    for _, probability in probability_draws(model, frame, ranked, _YIELD_DRAWS):
-        counts.append(rng.random(probability.shape, np.float32) < probability)
-    bands = np.add.reduceat(np.hstack(counts), [0, *ends[:-1]], axis=1, dtype=np.int32)
+    ranked = unknown[_highest(model.probability_[unknown], ends[-1])]
+    cases = np.hstack([block for _, block in case_draws(model, frame, ranked, _YIELD_DRAWS, rng)])
+    found_in = [band.sum(axis=1, dtype=np.int32) for band in np.hsplit(cases, ends[:-1])]
     hidden = max(model.probability_[unknown].sum(), 1e-12)
     expected = np.cumsum(model.probability_[ranked])[ends - 1]
     table = []
-    for size, mean, draws in zip(ends.tolist(), expected.tolist(), bands.cumsum(1).T, strict=True):
+    totals = np.cumsum(found_in, axis=0)
+    for size, mean, draws in zip(ends.tolist(), expected.tolist(), totals, strict=True):
         _, low, high = Estimate.of(draws)
         found = Estimate(mean, min(low, mean), max(high, mean))
         table.append(Yield(size, found, Estimate(*(x / size for x in found)), mean / float(hidden)))
     return tuple(table)
+
+
+def _highest(values: Floats, count: int) -> Ints:
+    """Where the `count` highest values are, from the top down. The rest are not sorted."""
+    top = np.flatnonzero(values >= np.partition(values, -count)[-count])
+    return top[np.argsort(-values[top], kind="stable")[:count]]

@@ -14,7 +14,7 @@ from undercoded.compute.seeds import Seed, generators
 from undercoded.errors import UndercodedError
 from undercoded.relabel.estimate import Estimate
 from undercoded.relabel.findings.cohort import fitted_rows, group_columns
-from undercoded.relabel.findings.gap import Belief, draw_hidden_shares, pool
+from undercoded.relabel.findings.gap import Belief, draw_hidden_shares, pool, quantiles
 from undercoded.relabel.prior import Prior
 from undercoded.table.names import find_column
 
@@ -163,7 +163,7 @@ def severity_values(column: pl.Series, labelled: Bools) -> Floats:
 
 def _oriented(values: Floats, odds: Floats) -> tuple[Floats, str]:
     """Fill the gaps by regression on the log odds, and turn the sicker end up."""
-    known, odds = np.isfinite(values), np.clip(odds, *np.quantile(odds, [0.005, 0.995]))
+    known, odds = np.isfinite(values), np.clip(odds, *quantiles(odds, [0.005, 0.995]))
     slope, intercept = np.linalg.lstsq(np.vander(odds[known], 2), values[known])[0]
     filled = np.where(known, values, intercept + slope * odds)
     return (filled, "higher") if slope >= 0 else (-filled, "lower")
@@ -178,13 +178,13 @@ def _under_one_draw(
     task: tuple[Floats, np.random.Generator],
 ) -> Floats:
     uncoded_odds, rng = task
-    coded = np.bincount(group, labelled)
+    coded = np.bincount(group[labelled], minlength=group.max() + 1)
     cases = coded + np.bincount(group, np.where(labelled, 0, expit(uncoded_odds)))
     overall = coded.sum() / (cases.sum() + 1)
     rate = (coded + overall) / (cases + 1)
     odds = uncoded_odds - np.log1p(-rate)[group]
     # One wild lab value must not set the scale of severity.
-    odds = np.clip(odds, np.quantile(odds, 0.01), np.quantile(odds[labelled], 0.99))
+    odds = np.clip(odds, quantiles(odds, 0.01), np.quantile(odds[labelled], 0.99))
     steps = np.round((logit(rate) - logit(overall)) / _OFFSET_STEP)
     steps, alike = np.unique(steps, return_inverse=True)
     cells = pool(labelled, odds, severity, alike[group], logit(overall) + steps * _OFFSET_STEP)

@@ -11,11 +11,13 @@ from scipy.special import expit, logit
 from undercoded.compute.arrays import Floats, Ints
 from undercoded.relabel.cohort import Cohort
 from undercoded.relabel.mixture import PUMixture
+from undercoded.relabel.quantiles import observed
 from undercoded.report.disclosure.histograms import lab_axis
 from undercoded.report.disclosure.threshold import Json, Threshold, significant, widened
 
 _PATIENTS, _POINTS, _DRAWS = 100, 17, 100
 _RARE = 1e-4
+_MOST_RANKED = 100_000
 _MOST_LEVELS = 8
 _MOST_BANDS = 5
 _TRACE_LENGTH = 150
@@ -41,7 +43,7 @@ def odds_curves(
     as_they_are, curves = log_odds(X[sample]), []
     for j in cohort.used:
         column, values = cohort.columns[j], cohort.values[:, j]
-        seen = values[~np.isnan(values)]
+        seen = observed(values)
         grid: list[Any] = []
         if column.levels is not None:
             sizes = np.bincount(seen.astype(np.intp))
@@ -61,6 +63,8 @@ def odds_curves(
 def _stand_ins(model: PUMixture) -> tuple[Ints, Floats]:
     """A few uncoded patients, as many likely cases as not, and weights to stand for them all."""
     uncoded = np.flatnonzero(~model.labelled_)
+    if len(uncoded) > _MOST_RANKED:
+        uncoded = np.random.default_rng(0).choice(uncoded, _MOST_RANKED)
     uncoded = uncoded[np.argsort(model.probability_[uncoded], kind="stable")]
     case = np.clip(model.probability_[uncoded], _RARE, 1 - _RARE)
     chance = (case / case.sum() + (1 - case) / (1 - case).sum()) / 2

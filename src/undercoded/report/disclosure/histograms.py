@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from undercoded.compute.arrays import Bools, Floats, Ints
+from undercoded.compute.parallel import parallel_map
 from undercoded.relabel.cohort import Cohort
+from undercoded.relabel.quantiles import observed
 from undercoded.report.disclosure.threshold import Json, Threshold, significant
 
 _TAIL = 0.005
@@ -27,13 +29,12 @@ class Axis(NamedTuple):
         return np.asarray((np.geomspace if self.is_log else np.linspace)(*self[:2], count))
 
 
-def lab_axis(values: Floats, threshold: Threshold) -> Axis | None:
-    """The range of `values`, which have no gaps, without a group of patients at either end."""
-    beyond = max(threshold.group, int(_TAIL * len(values)))
-    if len(values) < 4 * beyond:
+def lab_axis(ordered: Floats, threshold: Threshold) -> Axis | None:
+    """The range of a lab's sorted values, without a group of patients at either end."""
+    beyond = max(threshold.group, int(_TAIL * len(ordered)))
+    if len(ordered) < 4 * beyond:
         return None
-    ranks = [beyond, len(values) // 2, len(values) - 1 - beyond]
-    low, middle, high = np.partition(values, ranks)[ranks].tolist()
+    low, middle, high = ordered[[beyond, len(ordered) // 2, -1 - beyond]].tolist()
     if low == high:
         return None
     if low > 0 and high - middle > _SKEWED * (middle - low) and high > 5 * low:
@@ -48,38 +49,42 @@ def lab_histograms(cohort: Cohort, is_case: Bools, threshold: Threshold) -> list
     Where a group is thin, neighbouring bins are pooled and share their patients evenly. The
     uncoded are the sum of the relabelled and the remaining, so no difference tells anything new.
     """
-    labs = []
-    for j in cohort.labs:
-        values = cohort.values[:, j]
-        is_seen = ~np.isnan(values)
-        if (axis := lab_axis(values[is_seen], threshold)) is None:
-            continue
-        edges = _edges(values[is_seen], axis)
-        cells = np.searchsorted(edges, values, side="right")
-        uncoded = is_seen & ~cohort.labelled
-        groups = {
-            "coded": is_seen & cohort.labelled,
-            "uncoded": uncoded,
-            "relabelled": uncoded & is_case,
-            "remaining": uncoded & ~is_case,
-        }
-        counts = {
-            name: _pooled(np.bincount(cells[rows], minlength=len(edges) + 1), threshold)
-            for name, rows in groups.items()
-        }
-        if counts["relabelled"].any() and counts["remaining"].any():
-            counts["uncoded"] = counts["relabelled"] + counts["remaining"]
-        else:
-            del counts["relabelled"], counts["remaining"]
-        shares = {
-            name: [significant(count / groups[name].sum(), 2) for count in each]
-            for name, each in counts.items()
-            if each.any()
-        }
-        if shares:
-            bins = {"edges": [significant(edge, 6) for edge in edges], "is_log": axis.is_log}
-            labs.append({"column": cohort.columns[j].name, **bins, "shares": shares})
-    return labs
+    uncoded = ~cohort.labelled
+    kinds = [np.flatnonzero(it) for it in (cohort.labelled, uncoded & is_case, uncoded & ~is_case)]
+    labs = parallel_map(_histogram, cohort.labs.tolist(), cohort, kinds, threshold, local=True)
+    return [lab for lab in labs if lab]
+
+
+def _histogram(cohort: Cohort, kinds: list[Ints], threshold: Threshold, j: int) -> Json | None:
+    values = cohort.values[:, j]
+    if (axis := lab_axis(observed(values), threshold)) is None:
+        return None
+    edges = _edges(values[~np.isnan(values)], axis)
+    coded, relabelled, remaining = (_counted(values[rows], edges) for rows in kinds)
+    exact = {
+        "coded": coded,
+        "uncoded": relabelled + remaining,
+        "relabelled": relabelled,
+        "remaining": remaining,
+    }
+    counts = {name: _pooled(each, threshold) for name, each in exact.items()}
+    if counts["relabelled"].any() and counts["remaining"].any():
+        counts["uncoded"] = counts["relabelled"] + counts["remaining"]
+    else:
+        del counts["relabelled"], counts["remaining"]
+    shares = {
+        name: [significant(count / exact[name].sum(), 2) for count in each]
+        for name, each in counts.items()
+        if each.any()
+    }
+    bins = {"edges": [significant(edge, 6) for edge in edges], "is_log": axis.is_log}
+    return {"column": cohort.columns[j].name, **bins, "shares": shares} if shares else None
+
+
+def _counted(values: Floats, edges: Floats) -> Ints:
+    """How many values lie below the first edge, in each bin, and from the last edge up."""
+    ordered = observed(values)
+    return np.diff([0, *np.searchsorted(ordered, edges), len(ordered)])
 
 
 def _edges(values: Floats, axis: Axis) -> Floats:
