@@ -1,9 +1,10 @@
 """New rows are read alike, whether they come whole or in batches."""
 
+import numpy as np
 import polars as pl
 import pytest
 
-from undercoded import UndercodedError
+from undercoded import PUMixture, UndercodedError
 from undercoded.simulate import paper_case
 from undercoded.workflows import batches, relabel, score
 
@@ -47,6 +48,16 @@ def test_every_row_needs_its_own_id(model, patients, saved, tmp_path, id, last, 
     with pytest.raises(UndercodedError, match=f"{table.name}: Column 'mrn' has {message}"):
         score(model, table, id=id, out=tmp_path / "scores.csv")
     assert list(tmp_path.iterdir()) == [table]
+
+
+def test_the_probability_is_the_diseases_whichever_label_sorts_first():
+    X, labelled, truth = paper_case(1, n_labelled=100, n_unlabelled=400)
+    fitted = PUMixture(family="t", pos_label="coded").fit(X, np.where(labelled, "coded", "uncoded"))
+    scores = score(fitted, X.filter(~labelled)).patients
+    assert scores["probability"].to_numpy() == pytest.approx(
+        fitted.probability_[~labelled], abs=1e-5
+    )
+    assert (scores["relabelled"].to_numpy() == truth[~labelled]).mean() > 0.8
 
 
 def test_a_sites_id_is_not_taken_for_a_patients(model, patients, saved):

@@ -7,8 +7,8 @@ from undercoded.cli.console import console, show_table
 from undercoded.relabel.estimate import Estimate
 from undercoded.relabel.findings.groups import Subgroups
 from undercoded.workflows.headline import percent, with_interval
-from undercoded.workflows.relabelled import FILES, Relabelling
-from undercoded.workflows.reported import REPORT
+from undercoded.workflows.relabelled import Relabelling
+from undercoded.workflows.reported import RELABEL_FILES, REPORT
 
 _STATUS_STYLES = {"ok": "bold green", "weak": "bold yellow", "not_identified": "bold red"}
 
@@ -42,7 +42,7 @@ def show_relabelling(results: Relabelling, out: Path, show_priors: bool = False)
     console.print(f"\nFamily: {model.family_}. {model.family_reason_}")
     for line in (*model.notes_, *([] if results.answers else [verdict.assumption])):
         console.print(line)
-    written = [name for name in (*FILES, *results.other_tables) if (out / name).exists()]
+    written = [name for name in (*RELABEL_FILES, *results.other_tables) if (out / name).exists()]
     console.print(f"\nWritten to {out}: {', '.join(written)}")
     console.print(f"The report, with aggregates only: {out / REPORT}", style="bold")
     if results.answers is None:

@@ -34,7 +34,11 @@ class OpenTable:
     def __init__(self, table: Any, id: str | None, wanted: Wanted, missing: Missing) -> None:
         self.path = Path(table) if isinstance(table, str | PathLike) else None
         header = wanted if id is None else Wanted([id, *wanted.names], [id, *wanted.verbatim])
-        sheet, self.sha256 = _from_file(self.path, header) if self.path else _from_frame(table)
+        self._sha256: str | None = None
+        if self.path:
+            sheet, self._sha256 = _from_file(self.path, header)
+        else:
+            sheet = _from_frame(table)
         self.frame = sheet.frame
         if self.frame.is_empty():
             raise UndercodedError("The table has no rows.")
@@ -60,6 +64,10 @@ class OpenTable:
         )
         self._readings: dict[str, Reading] = {}
         self._named_missing: dict[str, int] = {}
+
+    def sha256(self) -> str:
+        """Of the file's bytes, or of the frame's content."""
+        return self._sha256 or _digest(self.frame)
 
     def find(self, name: str) -> str:
         return find_column(name, self.frame.columns)
@@ -149,11 +157,14 @@ def _from_file(path: Path, header: Wanted) -> tuple[Sheet, str]:
         return read_sheet(content, path.name, header), digest.result().hexdigest()
 
 
-def _from_frame(table: Any) -> tuple[Sheet, str]:
+def _from_frame(table: Any) -> Sheet:
     is_indexed = hasattr(table, "iloc") and table.index.name not in (None, *table.columns)
-    sheet = checked(as_frame(table.reset_index() if is_indexed else table))
-    flat = sheet.frame.select(~(cs.nested() | cs.object() | cs.binary() | cs.duration()))
+    return checked(as_frame(table.reset_index() if is_indexed else table))
+
+
+def _digest(frame: pl.DataFrame) -> str:
+    flat = frame.select(~(cs.nested() | cs.object() | cs.binary() | cs.duration()))
     digest = hashlib.sha256()
     for rows in flat.iter_slices(100_000):
         digest.update(rows.write_csv().encode())
-    return sheet, digest.hexdigest()
+    return digest.hexdigest()

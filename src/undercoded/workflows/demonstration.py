@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from undercoded.simulate import demo_cohort
-from undercoded.workflows.relabelled import FILES, Relabelling
+from undercoded.workflows.relabelled import Relabelling
 from undercoded.workflows.relabelling import relabel
-from undercoded.workflows.reported import check_folder
+from undercoded.workflows.reported import RELABEL_FILES, check_folder
 
 COHORT, TRUTH = "simulated_cohort.csv", "simulated_truth.csv"
 
@@ -29,7 +29,7 @@ def demo(out: str | Path | None = None, seed: int = 0) -> Relabelling:
     Relabelling
         Its `truth` holds the true hidden share and prevalence.
     """
-    check_folder(out, Relabelling.command, FILES)
+    check_folder(out, Relabelling.command, RELABEL_FILES)
     cohort = demo_cohort(seed=seed)
     ids = pl.select(patient_id="SIM" + pl.int_range(1, cohort.X.height + 1).cast(str).str.zfill(5))
     table = ids.hstack(cohort.X).with_columns(coded=cohort.labelled.astype(np.int8))

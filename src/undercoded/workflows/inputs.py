@@ -35,8 +35,8 @@ class Prepared(NamedTuple):
         The columns named in `keep`, under their own names and as they were asked for.
     readings : list of dict
         What each column was taken to be, and how many of its cells were changed.
-    sha256 : str
-        Of the file's bytes, or of the frame's content.
+    sha256 : str or None
+        Of the file's bytes, or of the frame's content. Rows that are only scored have none.
     attrition : dict or None
         What ``undercoded cohort`` recorded beside the table.
     notes : tuple of str
@@ -47,7 +47,7 @@ class Prepared(NamedTuple):
     features: pl.DataFrame
     kept: pl.DataFrame
     readings: list[Reading]
-    sha256: str
+    sha256: str | None
     attrition: dict[str, Any] | None = None
     notes: tuple[str, ...] = ()
 
@@ -125,7 +125,7 @@ def prepare(
         source.ask_about_sentinels(used)
         aliases = {name: name for name in kept} | aliases
         extras = [typed[name].values.alias(alias) for alias, name in aliases.items()]
-    return _prepared(source, used, extras)
+    return _prepared(source, used, extras, source.sha256())
 
 
 def prepare_like(
@@ -157,13 +157,15 @@ def prepare_like(
             used.append(typed.values)
         source.ask_about_sentinels(used)
     renamed = [series.alias(column.name) for series, column in zip(used, columns, strict=True)]
-    return _prepared(source, renamed, [])
+    return _prepared(source, renamed, [], None)
 
 
-def _prepared(source: OpenTable, features: list[pl.Series], kept: list[pl.Series]) -> Prepared:
+def _prepared(
+    source: OpenTable, features: list[pl.Series], kept: list[pl.Series], sha256: str | None
+) -> Prepared:
     attrition = read_attrition(source.path, source.frame.height) if source.path else None
     frames = pl.DataFrame(features), pl.DataFrame(kept)
-    return Prepared(source.ids, *frames, source.readings(), source.sha256, attrition, source.notes)
+    return Prepared(source.ids, *frames, source.readings(), sha256, attrition, source.notes)
 
 
 def _as_asked(source: OpenTable, typed: Typed) -> Typed:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from undercoded.errors import UndercodedError
-from undercoded.table.container import read_model
+from undercoded.table.container import Stored, read_model
 
 _KINDS = {"PUMixture", "MuralForest", "ValueDistance", "PatientMap"}
 
@@ -23,7 +23,11 @@ def load(path: str | Path) -> Any:
     PUMixture, MuralForest, ValueDistance or PatientMap
         The fitted estimator.
     """
-    stored = read_model(path)
+    return restore(read_model(path), path)
+
+
+def restore(stored: Stored, path: str | Path) -> Any:
+    """The estimator that was read from `path`."""
     if stored.kind not in _KINDS:
         raise UndercodedError(f"{path} holds a model of an unknown kind, {stored.kind!r}.")
     try:

@@ -21,14 +21,19 @@ from undercoded.table.container import write_model
 from undercoded.table.write import as_plain
 from undercoded.workflows.headline import headline
 from undercoded.workflows.inputs import Prepared
-from undercoded.workflows.reported import LABEL_SETS, MODEL, PATIENTS, RELABEL_FILES, Reported
+from undercoded.workflows.reported import (
+    DECIMALS,
+    LABEL_SETS,
+    MODEL,
+    PATIENTS,
+    RELABEL_FILES,
+    Reported,
+)
 
 if TYPE_CHECKING:
     from undercoded.workflows.overlay import Overlay
 
-FILES = RELABEL_FILES
 RESULT_COLUMNS = ("labelled", "probability", "relabelled")
-DECIMALS = 6  # Of a probability in a file.
 
 
 @dataclass(frozen=True)
@@ -152,7 +157,7 @@ class Relabelling(Reported):
         if len(self.label_sets):
             sets = {f"set_{j}": row.view(np.int8) for j, row in enumerate(self.label_sets, 1)}
             tables[LABEL_SETS] = self.ids.to_frame().with_columns(**sets)
-        with self._writing(out, (*FILES, *self.other_tables), tables.items()) as scratch:
+        with self._writing(out, (*RELABEL_FILES, *self.other_tables), tables.items()) as scratch:
             self._write_model(scratch / MODEL)
 
     def explorer(self) -> str | None:

@@ -23,8 +23,8 @@ from undercoded.table.names import as_names, find_column, same_name
 from undercoded.workflows.folder import paths_among
 from undercoded.workflows.inputs import Missing, Prepared, prepare
 from undercoded.workflows.leaks import refuse_copies
-from undercoded.workflows.relabelled import FILES, RESULT_COLUMNS, Relabelling
-from undercoded.workflows.reported import check_folder
+from undercoded.workflows.relabelled import RESULT_COLUMNS, Relabelling
+from undercoded.workflows.reported import RELABEL_FILES, check_folder
 from undercoded.workflows.sheets import ANSWER, read_answers
 
 if TYPE_CHECKING:
@@ -119,7 +119,7 @@ def relabel(
     _check_options(seed, label_sets, masking, reviewed, key)
     threshold = Threshold(min_count)
     inputs = paths_among(table, reviewed, key)
-    check_folder(out, Relabelling.command, FILES, inputs)
+    check_folder(out, Relabelling.command, RELABEL_FILES, inputs)
 
     announce("Reading the table")
     groups, exclude = as_names(groups), as_names(exclude)

@@ -26,6 +26,7 @@ SUMMARY_VERSION = 1
 SUMMARY, REPORT, EXPLORER = "shareable/summary.json", "shareable/report.html", "explore.html"
 PATIENTS, LABEL_SETS, MODEL = "patients.csv", "label_sets.csv", "model.undercoded"
 RELABEL_FILES = (PATIENTS, LABEL_SETS, MODEL, EXPLORER, SUMMARY, REPORT)
+DECIMALS = 6  # Of a probability in a file.
 
 
 def check_folder(

@@ -20,9 +20,9 @@ from undercoded.table.write import PARQUET, write_batches
 from undercoded.workflows.batches import DataSet
 from undercoded.workflows.folder import check_outputs, paths_among
 from undercoded.workflows.inputs import Missing, prepare_like
-from undercoded.workflows.models import load
+from undercoded.workflows.models import restore
+from undercoded.workflows.reported import DECIMALS
 
-_DECIMALS = 6
 _NOT_WRITTEN = {".xlsx", ".xls", ".ods", ".dta", ".sav", ".xpt", ".sas7bdat", ".undercoded"}
 
 
@@ -86,8 +86,8 @@ def score(
         _check_out(Path(out), inputs)
     as_fitted: dict[str, Any] = {}
     if isinstance(model, str | Path):
-        as_fitted = read_model(model).fields.get("reading", {})
-        model = load(model)
+        stored = read_model(model)
+        model, as_fitted = restore(stored, model), stored.fields.get("reading", {})
     if type(model).__name__ not in ("PUMixture", "PatientMap"):
         raise UndercodedError(
             f"A {type(model).__name__} gives no scores; use a model from `relabel` or `map`."
@@ -176,10 +176,11 @@ def _results(model: Any, ids: pl.Series, features: pl.DataFrame) -> pl.DataFrame
         # Imported here, so that neither kind of model waits for the other's libraries.
         results = import_module("undercoded.workflows.mapping").placements(model, features)
     else:
-        probability = model.predict_proba(features)[:, 1].astype(np.float64)
+        case = 1 if model.pos_label is None else model.classes_.tolist().index(model.pos_label)
+        probability = model.predict_proba(features)[:, case].astype(np.float64)
         relabelled = (probability >= 0.5) & (model.verdict_.status != "not_identified")
         results = pl.DataFrame(
-            {"probability": probability.round(_DECIMALS), "relabelled": relabelled.astype(np.int8)}
+            {"probability": probability.round(DECIMALS), "relabelled": relabelled.astype(np.int8)}
         )
     if ids.name in results.columns:
         raise UndercodedError(f"The id column cannot be called {ids.name!r}; rename it.")
