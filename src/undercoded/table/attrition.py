@@ -1,10 +1,9 @@
 """The record of how a cohort was drawn, which travels beside its table."""
 
-import json
 from pathlib import Path
 from typing import Any
 
-from undercoded.errors import UndercodedError
+from undercoded.table.versioned import versioned_json
 
 FORMAT_VERSION = 1
 
@@ -19,13 +18,6 @@ def read_attrition(table: Path, people: int) -> dict[str, Any] | None:
     path = attrition_path(table)
     if not path.is_file():
         return None
-    try:
-        record: dict[str, Any] = json.loads(path.read_bytes())
-        is_newer, counted = record["format_version"] > FORMAT_VERSION, record["people"]
-    except (ValueError, LookupError, TypeError) as error:
-        raise UndercodedError(
-            f"{path} is damaged; delete it, or build the cohort again."
-        ) from error
-    if is_newer:
-        raise UndercodedError(f"{path} was written by a newer undercoded; upgrade to read it.")
-    return record if counted == people else None
+    if_damaged = f"{path} is damaged; delete it, or build the cohort again."
+    with versioned_json(path, FORMAT_VERSION, if_damaged) as record:
+        return record if record["people"] == people else None

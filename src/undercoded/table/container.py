@@ -12,6 +12,7 @@ import numpy as np
 from undercoded.compute.arrays import Array
 from undercoded.errors import UndercodedError
 from undercoded.table.atomic import replacing
+from undercoded.table.versioned import refuse_newer
 from undercoded.table.write import as_plain
 
 FORMAT_VERSION = 1
@@ -56,8 +57,10 @@ def read_model(path: str | Path) -> Stored:
                 for name in archive.namelist()
                 if name != _MANIFEST
             }
-        is_newer = manifest["format_version"] > FORMAT_VERSION
-        model = Stored(manifest["kind"], manifest["fields"], arrays)
+        refuse_newer(path, manifest, FORMAT_VERSION)
+        return Stored(manifest["kind"], manifest["fields"], arrays)
+    except UndercodedError:
+        raise
     except (
         zipfile.BadZipFile,
         zlib.error,
@@ -71,6 +74,3 @@ def read_model(path: str | Path) -> Stored:
         raise UndercodedError(
             f"{path} is damaged or is not an undercoded model; restore it or fit the model again."
         ) from error
-    if is_newer:
-        raise UndercodedError(f"{path} was written by a newer undercoded; upgrade to read it.")
-    return model

@@ -1,18 +1,16 @@
 """Save the figures of an earlier run, from its shareable summary alone."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
 from undercoded.compute.progress import announce
 from undercoded.errors import UndercodedError
-from undercoded.report.disclosure.threshold import Json
 from undercoded.report.figures import draw_figure, figure_names, save_figure
+from undercoded.table.versioned import versioned_json
 from undercoded.workflows.folder import check_outputs, replacing_together
-from undercoded.workflows.reported import SUMMARY
+from undercoded.workflows.reported import SUMMARY, SUMMARY_VERSION
 
 FORMATS = ("svg", "png", "pdf")
-_NEWEST_VERSION = 1
 _DPI_RANGE = 50, 600
 
 
@@ -54,16 +52,10 @@ def save_figures(
     if not _DPI_RANGE[0] <= dpi <= _DPI_RANGE[1]:
         raise UndercodedError("--dpi must lie between {} and {}.".format(*_DPI_RANGE))
     source = _find_summary(Path(results))
-    try:
-        summary = _read_summary(source)
+    if_damaged = f"{source} is not as undercoded wrote it; run the command that made it again."
+    with versioned_json(source, SUMMARY_VERSION, if_damaged) as summary:
         chosen = figure_names(summary, [names] if isinstance(names, str) else names)
         figures = {Path(out) / f"{name}.{format}": draw_figure(summary, name) for name in chosen}
-    except UndercodedError:
-        raise
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise UndercodedError(
-            f"{source} is not as undercoded wrote it; run the command that made it again."
-        ) from error
     check_outputs(figures, [source])
     with replacing_together(Path(out)) as scratch:
         for done, (path, figure) in enumerate(figures.items()):
@@ -79,10 +71,3 @@ def _find_summary(results: Path) -> Path:
     raise UndercodedError(
         f"There is no {results / SUMMARY}; name the folder that relabel, map or compare wrote."
     )
-
-
-def _read_summary(path: Path) -> Json:
-    summary: Json = json.loads(path.read_bytes())
-    if summary["format_version"] > _NEWEST_VERSION:
-        raise UndercodedError(f"{path} was written by a newer undercoded; upgrade to read it.")
-    return summary

@@ -1,7 +1,6 @@
 """The reviewer's sheet and its sampling key: their formats, and reading the answers back."""
 
 import hashlib
-import json
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,6 +15,7 @@ from undercoded.table.categories import as_text
 from undercoded.table.files import read_bytes, read_sheet
 from undercoded.table.names import find_column, fold
 from undercoded.table.sheet import Wanted
+from undercoded.table.versioned import versioned_json
 from undercoded.table.write import as_inert
 
 KEY_VERSION = 1  # It covers the sheet too, which has no room for a version of its own.
@@ -115,16 +115,10 @@ def read_answers(
 def _read_key(path: Path) -> Key:
     if not path.is_file():
         raise UndercodedError(f"There is no sampling key {path}.")
-    try:
-        fields = json.loads(path.read_bytes())
-        is_newer = fields["format_version"] > KEY_VERSION
-        charts = () if is_newer else tuple(Chart(**chart) for chart in fields["charts"])
-        key = Key(fields["id_column"], fields["cohort"], charts)
-    except (ValueError, LookupError, TypeError) as error:
-        raise UndercodedError(f"The sampling key {path} is damaged; restore it.") from error
-    if is_newer:
-        raise UndercodedError(f"{path} was written by a newer undercoded; upgrade to read it.")
-    return key
+    if_damaged = f"The sampling key {path} is damaged; restore it."
+    with versioned_json(path, KEY_VERSION, if_damaged) as fields:
+        charts = tuple(Chart(**chart) for chart in fields["charts"])
+        return Key(fields["id_column"], fields["cohort"], charts)
 
 
 def _find_key(sheet: Path, folders: Iterable[Path], typed: pl.Series) -> Path:
