@@ -39,7 +39,7 @@ def test_a_review_finds_cases_that_the_model_misses_in_one_group_alone(cohort, m
 def test_patients_of_no_group_form_one_and_many_groups_meet_only_the_largest(cohort):
     row = pl.int_range(pl.len())
     X = cohort.X.with_columns(site=pl.when(row % 10 > 0).then((row % 10).clip(0, 7)))[:2000]
-    model = PUMixture(family="flexible", groups=["site", "group"]).fit(X, cohort.labelled[:2000])
+    model = PUMixture(family="flexible", groups=["Site", "group"]).fit(X, cohort.labelled[:2000])
     by_site, by_group = subgroups(model, X)
     assert [group.level for group in by_site.groups] == [*"1234567", "(missing)"]
     assert [gap.minus for gap in by_site.differences] == ["7"] * 7

@@ -1,21 +1,36 @@
 """What turns an estimate into a finding: sensitivity, chart review, subgroups, the hand-off."""
 
-from undercoded.relabel.findings.charts import draw_charts
-from undercoded.relabel.findings.groups import subgroups
-from undercoded.relabel.findings.handoff import label_sets, screening_yield
-from undercoded.relabel.findings.masking import masking_check
-from undercoded.relabel.findings.priors import local_sensitivity, prior_scenarios
-from undercoded.relabel.findings.review import correct_by_review
-from undercoded.relabel.findings.severity import severity_curve
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__all__ = [
-    "correct_by_review",
-    "draw_charts",
-    "label_sets",
-    "local_sensitivity",
-    "masking_check",
-    "prior_scenarios",
-    "screening_yield",
-    "severity_curve",
-    "subgroups",
-]
+if TYPE_CHECKING:
+    from undercoded.relabel.findings.charts import draw_charts as draw_charts
+    from undercoded.relabel.findings.groups import subgroups as subgroups
+    from undercoded.relabel.findings.handoff import label_sets as label_sets
+    from undercoded.relabel.findings.handoff import screening_yield as screening_yield
+    from undercoded.relabel.findings.masking import masking_check as masking_check
+    from undercoded.relabel.findings.priors import local_sensitivity as local_sensitivity
+    from undercoded.relabel.findings.priors import prior_scenarios as prior_scenarios
+    from undercoded.relabel.findings.review import correct_by_review as correct_by_review
+    from undercoded.relabel.findings.severity import severity_curve as severity_curve
+
+# Each is imported on first use, so that drawing charts does not wait for the model's libraries.
+_HOMES = {
+    "correct_by_review": "review",
+    "draw_charts": "charts",
+    "label_sets": "handoff",
+    "local_sensitivity": "priors",
+    "masking_check": "masking",
+    "prior_scenarios": "priors",
+    "screening_yield": "handoff",
+    "severity_curve": "severity",
+    "subgroups": "groups",
+}
+
+__all__ = [*_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

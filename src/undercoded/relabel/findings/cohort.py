@@ -13,11 +13,12 @@ from undercoded.relabel.findings.odds import log_odds, shift_to_share
 from undercoded.relabel.findings.review import Reviewed
 from undercoded.table.features import Column, encode_like
 from undercoded.table.frames import as_frame
+from undercoded.table.names import find_column
 
 if TYPE_CHECKING:
     from undercoded.relabel.mixture import PUMixture
 
-_BLOCK = 4_000_000  # Probabilities held at a time.
+_BLOCK = 2**23  # Probabilities held at a time, at most.
 _PROBE = 5000  # Patients that suffice to tell a draw's overall level.
 
 
@@ -38,9 +39,12 @@ def fitted_rows(model: "PUMixture", X: Any) -> pl.DataFrame:
 
 def group_columns(model: "PUMixture", frame: pl.DataFrame) -> dict[Column, Ints]:
     """Each patient's level of each of the model's groups. A gap is the level after the last."""
-    keys = [model.groups] if isinstance(model.groups, str) else model.groups or []
-    by_name = {column.name: column for column in model.columns_}
-    columns = [model.columns_[key] if isinstance(key, int) else by_name[key] for key in keys]
+    keys = [model.groups] if isinstance(model.groups, str) else model.groups
+    names = [column.name for column in model.columns_]
+    columns = [
+        model.columns_[names.index(find_column(key, names)) if isinstance(key, str) else key]
+        for key in (() if keys is None else keys)
+    ]
     if not columns:
         return {}
     values = encode_like(frame, model.columns_).values
@@ -64,9 +68,10 @@ def case_draws(
     if review is not None:
         shifts = _review_shifts(model, review, frame, n_draws)
         true_codes = _among_unanswered(review, model.labelled_, review.true_code_draws, n_draws)
-    for block in np.array_split(rows, max(1, rows.size * n_draws // _BLOCK)):
-        if not block.size:
-            continue
+    # A power of two, which the model's scoring parts into equal tasks.
+    step = 2 ** int(np.log2(_BLOCK / n_draws))
+    for start in range(0, rows.size, step):
+        block = rows[start : start + step]
         odds, coded = model.log_odds_draws(frame[block], n_draws), model.labelled_[block]
         if review is None:
             draws = _chances(odds)

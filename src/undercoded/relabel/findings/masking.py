@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from sklearn.base import clone
 
 from undercoded.compute.progress import announce
 from undercoded.compute.seeds import Seed, generators
@@ -61,9 +62,7 @@ def masking_check(
     >>> masking_check(PUMixture(family="t").fit(X, labelled), X, repeats=2).auc.mean > 0.9
     True
     """
-    # Imported here, since `undercoded review` needs this package and no model.
-    from sklearn.base import clone
-    from sklearn.metrics import roc_auc_score
+    from sklearn.metrics import roc_auc_score  # Slow to import, and most runs do without.
 
     frame = fitted_rows(model, X)
     if repeats < 2 or not 0 < masked_share < 1:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaln, softmax
+from sklearn.base import clone
 
 from undercoded.compute.arrays import Floats
 from undercoded.errors import UndercodedError
@@ -117,9 +118,6 @@ def prior_scenarios(
     >>> prior_scenarios(model, X, [Prior(hidden_share=(5, 12))])[0].method
     'reweighted'
     """
-    # Imported here, since `undercoded review` needs this package and no model.
-    from sklearn.base import clone
-
     frame, base = fitted_rows(model, X), model.prior or Prior()
     share, before = model.draws_["hidden_share"].ravel(), model.log_prior(base)
     refits: dict[Prior, Estimate] = {}
