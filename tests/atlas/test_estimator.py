@@ -49,8 +49,10 @@ def test_without_a_table_each_row_is_left_out_of_its_own_neighbours(clinic, mode
 def test_a_box_that_is_ticked_or_blank_tells_patients_apart():
     rng = np.random.default_rng(0)
     table = pl.DataFrame({"age": rng.normal(size=200), "smoker": ["yes", None] * 100})
-    index = MuralForest().fit(table).kneighbors(n_neighbors=3)[1]
+    forest = MuralForest().fit(table)
+    index = forest.kneighbors(n_neighbors=3)[1]
     assert (index % 2 == np.arange(200)[:, None] % 2).mean() > 0.95
+    assert "has one value" in forest.missingness_.decisions[0].reason
 
 
 @pytest.mark.parametrize("model", DISTANCES[::2])

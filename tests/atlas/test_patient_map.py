@@ -1,6 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score
 
 from undercoded import MuralForest, PatientMap, UndercodedError, load
@@ -21,6 +22,10 @@ def test_clusters_are_found_counted_and_described(clinic, model):
         "lactate missing in 100% against 0%",
         "ward = general in 100% against 0%",
     ]
+
+
+def test_fit_predict_gives_the_fitted_rows_clusters(clinic, model):
+    assert np.array_equal(clone(model).fit_predict(clinic[0]), model.labels_)
 
 
 def test_slices_of_a_continuum_are_less_stable():

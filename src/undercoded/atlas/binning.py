@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
+from undercoded.atlas.blocks import by_columns
 from undercoded.compute.arrays import Array, Bools, Floats, Ints
-from undercoded.table.features import Features
+from undercoded.table.features import Column, Features
 
 GAP = 255
 _INDICATORS = 12  # A category's commonest levels, which stand for it in linear models.
@@ -33,23 +34,24 @@ class Scores(NamedTuple):
 
 def fit_bins(features: Features) -> Bins:
     """Give each column at most 255 codes. A category's rarest levels share the last one."""
-    ceilings, codes = [], []
-    for column, values in zip(features.columns, features.values.T, strict=True):
-        distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-        if column.is_category:
-            code = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), GAP - 1)
-            last: Ints = np.arange(len(distinct) - 1)
-        else:
-            last = _last_of_each_bin(counts)
-            code = np.arange(len(last) + 1)
-        ceilings.append(np.append(distinct[last] / 2 + distinct[last + 1] / 2, np.inf))
-        codes.append(code.astype(np.uint8))
+    ceilings, codes = zip(*by_columns(_cells, features), strict=True)
     return Bins(
         np.cumsum([0, *map(len, codes)]),
         np.concatenate(ceilings),
         np.concatenate(codes),
         np.array([column.is_category for column in features.columns]),
     )
+
+
+def _cells(column: Column, values: Floats) -> tuple[Floats, Array]:
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if column.is_category:
+        code = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), GAP - 1)
+        last: Ints = np.arange(len(distinct) - 1)
+    else:
+        last = _last_of_each_bin(counts)
+        code = np.arange(len(last) + 1)
+    return np.append(distinct[last] / 2 + distinct[last + 1] / 2, np.inf), code.astype(np.uint8)
 
 
 def _last_of_each_bin(counts: Ints) -> Ints:

@@ -8,7 +8,7 @@ import polars as pl
 
 from undercoded.atlas.forest.mural import MuralForest
 from undercoded.atlas.forest.transport import Wasserstein
-from undercoded.atlas.profiles import Trait, column_traits
+from undercoded.atlas.profiles import Trait, all_traits
 from undercoded.atlas.significance import holm
 from undercoded.compute.arrays import Ints
 from undercoded.errors import UndercodedError
@@ -87,9 +87,9 @@ def _pair(first: str, second: str, result: Wasserstein, features: Features, labe
     if p_value is None or column_p_values is None or chance is None:
         raise UndercodedError("Comparing cohorts takes at least one permutation.")
     columns = []
-    for column, values in zip(features.columns, features.values.T, strict=True):
+    for column, found in zip(features.columns, all_traits(features, labels, 2), strict=True):
         name = column.name
-        traits = [trait for group, trait in column_traits(column, values, labels, 2) if not group]
+        traits = [trait for group, trait in found if not group]
         is_gaps = measured[name] - chance.measured[name] > max(value[name] - chance.value[name], 0)
         columns.append(
             Contribution(

@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Callable
+from operator import call
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_limits
 
+from undercoded.atlas.blocks import blocks, by_blocks
 from undercoded.atlas.estimator import TableEstimator, check_counts
 from undercoded.compute.arrays import Array, Floats, Ints
 from undercoded.compute.parallel import parallel_map
+from undercoded.compute.threads import one_blas_thread
 from undercoded.errors import UndercodedError
 from undercoded.table.features import Features
 
@@ -18,8 +20,6 @@ from undercoded.table.features import Features
 Represent = Callable[[Floats], Array]
 Search = Callable[[Array], tuple[Floats, Ints]]
 Measure = Callable[[Array], Floats]
-
-_BLOCK = 1024
 
 
 class Distance(TableEstimator):
@@ -30,7 +30,7 @@ class Distance(TableEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the distance from `X`, an array or frame of shape (n, d). `y` is ignored."""
         features = self._take_in(X)
-        with threadpool_limits(1):
+        with one_blas_thread():
             self._fit(features, np.arange(len(features.values)))
         return self
 
@@ -61,6 +61,7 @@ class Distance(TableEstimator):
                 f"{len(self._rows):,} fitted rows are too few for {n_neighbors:,} neighbours."
             )
         _check_fits(len(rows), 4 * k, "Ask for fewer neighbours")
+        self._check_search(rows, k)
         distance, index = self._neighbours(rows, k)
         if X is None:
             is_self = index == np.arange(len(index))[:, None]
@@ -93,16 +94,15 @@ class Distance(TableEstimator):
         step = max(1, 2**25 // max(len(second), 1))  # Only this many rows are ever held twice.
         for start in range(0, len(first), step):
             part = blocks(first[start : start + step], max(1, step // 32))
-            found = parallel_map(_apply, part, measure, local=True)
+            found = parallel_map(call, part, measure, local=True)
             np.concatenate(found, out=result[start : start + step])
         return result
 
     def _represent_all(self, values: Floats) -> Array:
-        tasks = blocks(values, 8 * _BLOCK)
-        return np.concatenate(parallel_map(_apply, tasks, self._represent(), local=True))
+        return by_blocks(self._represent(), values)
 
     def _neighbours(self, rows: Array, k: int) -> tuple[Floats, Ints]:
-        found = parallel_map(_apply, blocks(rows), self._search(k), stage="Finding neighbours")
+        found = parallel_map(call, blocks(rows), self._search(k), stage="Finding neighbours")
         distance, index = map(np.concatenate, zip(*found, strict=True))
         return distance, index
 
@@ -114,8 +114,12 @@ class Distance(TableEstimator):
         self._keep(rows[first])
         return first, twin
 
+    def _check_search(self, rows: Array, k: int) -> None:
+        """Refuse a search that would take too long."""
+
     def _keep(self, rows: Array) -> None:
-        self._rows = rows
+        """Make `rows` the ones that neighbours are found among."""
+        raise NotImplementedError
 
     def _fit(self, features: Features, kept: Ints) -> None:
         """Fit on `features`, and make the rows `kept` the ones that neighbours are found among."""
@@ -129,15 +133,6 @@ class Distance(TableEstimator):
 
     def _measure(self, rows: Array) -> Measure:
         raise NotImplementedError
-
-
-def blocks(rows: Array, size: int = _BLOCK) -> list[Array]:
-    """Views of `rows`, at least one, as tasks."""
-    return [rows[start : start + size] for start in range(0, max(len(rows), 1), size)]
-
-
-def _apply(function: Callable[[Array], Any], block: Array) -> Any:
-    return function(block)
 
 
 def _check_fits(rows: int, columns: int, advice: str) -> None:

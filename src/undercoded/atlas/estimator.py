@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from undercoded.atlas.blocks import by_columns
 from undercoded.compute.arrays import Array, Floats
 from undercoded.errors import UndercodedError
 from undercoded.table.container import Stored, stored_parameters, write_model
@@ -71,7 +72,7 @@ class TableEstimator(BaseEstimator):
             raise UndercodedError(
                 f"Too few rows: comparing patients needs at least {MIN_ROWS} (n_samples={n})."
             )
-        faults = [_fault(*pair) for pair in zip(columns, values.T, strict=True)]
+        faults = by_columns(_fault, Features(columns, values))
         left_out = {c.name: fault for c, fault in zip(columns, faults, strict=True) if fault}
         if len(left_out) == len(columns):
             named = ", ".join(f"{name!r} is {fault}" for name, fault in left_out.items())

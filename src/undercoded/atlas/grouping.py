@@ -1,5 +1,6 @@
 """A map's clusters as users see them: numbered by size, each with its stability and traits."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,14 +52,18 @@ class Grouping(NamedTuple):
 def find_groups(
     graph: Neighbours,
     patients: Ints,
-    placed: Placed,
+    placed: Sequence[Placed],
+    position: Ints,
     features: Features,
     count: int | None,
     rng: np.random.Generator,
 ) -> Grouping:
-    """Cluster the reference rows, each of which stands for so many `patients`, then all rows."""
+    """Cluster the reference rows, each of which stands for so many `patients`, then all rows.
+
+    Row i of `features` is row `position[i]` of the blocks in `placed`.
+    """
     reference_labels, stability = spectral_clusters(graph, patients, count, rng)
-    labels = vote(placed, reference_labels)
+    labels = vote(placed, reference_labels)[position]
     sizes = np.bincount(labels, minlength=len(stability))
     by_size = np.argsort(-sizes, kind="stable")
     number = np.argsort(by_size)

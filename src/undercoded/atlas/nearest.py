@@ -5,9 +5,11 @@ import numpy as np
 from undercoded.compute.arrays import Array
 from undercoded.compute.jit import kernel
 
+_FARTHEST = 0x7F800000  # Above any forest's distance, and the bits of an infinite float32.
+
 
 def empty_keys(rows: int, k: int) -> Array:
-    return np.full((rows, k), np.iinfo(np.int64).max)
+    return np.full((rows, k), _FARTHEST << 32 | 0xFFFFFFFF)
 
 
 def split_keys(keys: Array) -> tuple[Array, Array]:
@@ -16,9 +18,14 @@ def split_keys(keys: Array) -> tuple[Array, Array]:
 
 
 @kernel
+def as_key(distance: int, index: int) -> int:
+    return int(np.int64(distance) << 32 | index)
+
+
+@kernel
 def offer(keys: Array, distance: int, index: int) -> None:
     """Keep a row if it is among the nearest so far. Of two as near, the earlier wins."""
-    key = np.int64(distance) << 32 | index
+    key = as_key(distance, index)
     slot = len(keys) - 1
     if key < keys[slot]:
         while slot and keys[slot - 1] > key:

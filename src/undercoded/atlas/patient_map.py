@@ -9,7 +9,8 @@ from sklearn.base import TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
-from undercoded.atlas.distance import Distance, Represent, Search, blocks
+from undercoded.atlas.blocks import blocks
+from undercoded.atlas.distance import Distance, Represent, Search
 from undercoded.atlas.estimator import TableEstimator, check_counts, pack, unpack
 from undercoded.atlas.forest.mural import MuralForest
 from undercoded.atlas.grouping import Cluster, Grouping, find_groups
@@ -17,12 +18,13 @@ from undercoded.atlas.layout.clusters import MOST_CLUSTERS
 from undercoded.atlas.layout.diffusion import choose_steps, diffuse, diffusion_map
 from undercoded.atlas.layout.graph import Neighbours, affinities, bandwidths
 from undercoded.atlas.layout.phate import phate
-from undercoded.atlas.layout.placement import Frozen, Placed, place, vote
+from undercoded.atlas.layout.placement import Frozen, Placed, coordinates, place, vote
 from undercoded.atlas.values.value_distance import ValueDistance
 from undercoded.compute.arrays import Array, Bools, Floats, Ints
 from undercoded.compute.parallel import parallel_map
 from undercoded.compute.progress import announce
 from undercoded.compute.seeds import Seed, generators
+from undercoded.compute.threads import one_blas_thread
 from undercoded.errors import UndercodedError
 from undercoded.table.container import Stored
 
@@ -128,7 +130,7 @@ class PatientMap(TransformerMixin, TableEstimator):
         n = len(features.values)
         sampling, landmarks, clustering = generators(self.random_state, 3)
         sample = np.sort(sampling.permutation(n)[: self.n_reference])
-        with threadpool_limits(1):
+        with one_blas_thread():
             distance._fit(features, sample)
             # Identical rows would be each other's only neighbours, so one stands for them all.
             first, twin = distance._drop_duplicates()
@@ -140,17 +142,16 @@ class PatientMap(TransformerMixin, TableEstimator):
             self.distance_, self._reference = distance, sample[first]
             graph = Neighbours(*distance._neighbours(distance._rows, self._list_length))
             self._freeze(graph, landmarks)
-        others = np.setdiff1d(np.arange(n), sample, assume_unique=True)
+        others = np.delete(np.arange(n), sample)
         position = np.empty(n, np.intp)
         position[sample], position[others] = twin, len(first) + np.arange(len(others))
-        parts = [place(self._frozen, graph), *self._place_blocks(features.values[others])]
-        placed = Placed(*(np.concatenate(each)[position] for each in zip(*parts, strict=True)))
-        self.embedding_ = placed.coordinates
+        placed = [place(self._frozen, graph), *self._place_blocks(features.values[others])]
+        self.embedding_ = coordinates(placed)[position]
         observed = _count_observed(features.values)
         self._too_few = float(min(len(self.columns_) / 3, np.median(observed) / 2))
         self.almost_no_data_ = observed <= self._too_few
         self._later = _Later(
-            graph, np.bincount(twin), placed, features, self.n_clusters, clustering
+            graph, np.bincount(twin), placed, position, features, self.n_clusters, clustering
         )
         return self
 
@@ -160,11 +161,11 @@ class PatientMap(TransformerMixin, TableEstimator):
 
     def transform(self, X: Any) -> Floats:
         """The (m, n_components) coordinates of new rows on the frozen map."""
-        return np.concatenate([part.coordinates for part in self._place_blocks(self._values(X))])
+        return coordinates(self._place_blocks(self._values(X)))
 
     def fit_predict(self, X: Any, y: Any = None) -> Ints:
-        """Draw the map of `X`, and return its rows' clusters."""
-        return self.fit(X).labels_
+        """Draw the map of `X`, and return its rows' (n,) clusters, numbered from the largest."""
+        return self.fit(X).labels_.copy()
 
     def predict(self, X: Any) -> Ints:
         """The clusters of new rows."""
@@ -173,12 +174,9 @@ class PatientMap(TransformerMixin, TableEstimator):
     def place(self, X: Any) -> Placement:
         """The coordinates and clusters of new rows, and which of them have almost no data."""
         values = self._values(X)
-        parts, labels = self._place_blocks(values), self._later.grouping.reference_labels
-        return Placement(
-            np.concatenate([part.coordinates for part in parts]),
-            np.concatenate([vote(part, labels) for part in parts]),
-            _count_observed(values) <= self._too_few,
-        )
+        placed, labels = self._place_blocks(values), self._later.grouping.reference_labels
+        is_sparse = _count_observed(values) <= self._too_few
+        return Placement(coordinates(placed), vote(placed, labels), is_sparse)
 
     @property
     def labels_(self) -> Ints:
@@ -296,7 +294,7 @@ class _Later:
 
     @cached_property
     def grouping(self) -> Grouping:
-        with threadpool_limits(1):
+        with threadpool_limits(1):  # K-means too: its sums depend on its OpenMP threads.
             grouping = find_groups(*self._arguments)
         self._arguments = ()
         return grouping

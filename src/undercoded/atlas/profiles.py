@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from undercoded.atlas.blocks import by_columns
 from undercoded.compute.arrays import Floats, Ints
 from undercoded.table.features import Column, Features
 
@@ -53,14 +54,21 @@ class Trait(NamedTuple):
 def profiles(features: Features, labels: Ints, groups: int) -> list[tuple[Trait, ...]]:
     """Each group's strongest traits, strongest first."""
     found: list[list[Trait]] = [[] for _ in range(groups)]
-    for column, values in zip(features.columns, features.values.T, strict=True):
-        for group, trait in column_traits(column, values, labels, groups):
+    for traits in all_traits(features, labels, groups):
+        for group, trait in traits:
             if abs(trait.effect) >= _WORTH_NAMING:
                 found[group].append(trait)
     return [tuple(sorted(each, key=lambda it: -abs(it.effect))[:_MOST_TRAITS]) for each in found]
 
 
-def column_traits(
+def all_traits(features: Features, labels: Ints, groups: int) -> list[list[tuple[int, Trait]]]:
+    """For each column, the groups and their traits in it."""
+    return by_columns(
+        lambda column, values: list(_column_traits(column, values, labels, groups)), features
+    )
+
+
+def _column_traits(
     column: Column, values: Floats, labels: Ints, groups: int
 ) -> Iterator[tuple[int, Trait]]:
     """For each group: its gaps in this column, and its mean or its most telling level."""

@@ -51,7 +51,7 @@ def test_approximate_neighbours_are_nearly_the_exact_ones(rules, columns, k):
     assert np.array_equal(distance, np.take_along_axis(exact, index, axis=1))
     assert np.mean(distance <= np.sort(exact)[:, k - 1 : k]) >= 0.98
     if rules == "default":
-        assert forest._index.ballot(k) is not None
+        assert forest._index.ballot(k).shortlist
 
 
 def test_a_crowd_of_identical_rows_finds_its_own_kind():
@@ -60,3 +60,11 @@ def test_a_crowd_of_identical_rows_finds_its_own_kind():
     assert not distance.any()
     assert (X[index] == X[:, None]).all()
     assert (index != np.arange(4000)[:, None]).all()
+
+
+def test_more_trees_than_may_vote_still_find_the_neighbours():
+    X = np.random.default_rng(0).normal(size=(2000, 3))
+    forest = MuralForest(n_estimators=300).fit(X)
+    distance, _ = forest.kneighbors(X[:200], 5)
+    assert forest._index.ballot(5).shortlist
+    assert np.array_equal(distance, np.sort(forest.distances(X[:200], X))[:, :5])

@@ -5,7 +5,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import scale
 
-from undercoded import ValueDistance
+from undercoded import UndercodedError, ValueDistance
 
 
 def labs(seed=0):
@@ -47,3 +47,13 @@ def test_it_recovers_more_neighbours_than_mean_imputation():
     gappy = np.where((X > 1.5) & (np.arange(6) < 2), np.nan, X)
     ours = precision(ValueDistance().fit(gappy).kneighbors(n_neighbors=10)[1], neighbours(X))
     assert ours > precision(neighbours(SimpleImputer().fit_transform(gappy)), neighbours(X)) + 0.1
+
+
+def test_a_search_is_refused_by_the_work_that_it_would_take(monkeypatch):
+    monkeypatch.setattr("undercoded.atlas.values.value_distance._MOST_WORK", 5e7)
+    X = np.random.default_rng(0).normal(size=(10_000, 20))
+    wide = ValueDistance().fit(X)
+    with pytest.raises(UndercodedError, match=r"10,000 rows at once; .* about 2\d\d of them"):
+        wide.kneighbors()
+    assert wide.kneighbors(X[:200])[1].shape == (200, 15)
+    assert ValueDistance().fit(X[:, :2]).kneighbors()[1].shape == (10_000, 15)

@@ -1,23 +1,23 @@
 """`MuralForest`: a distance between patients that needs no complete rows."""
 
-from collections.abc import Sequence
-from functools import cached_property, partial
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from undercoded.atlas.binning import Bins, fit_bins, fit_scores, to_codes, to_scores
-from undercoded.atlas.distance import Distance, Measure, Represent, Search, blocks
+from undercoded.atlas.blocks import by_blocks
+from undercoded.atlas.distance import Distance, Measure, Represent, Search
 from undercoded.atlas.estimator import check_counts, pack, unpack
-from undercoded.atlas.forest import search
 from undercoded.atlas.forest.grower import Rules
+from undercoded.atlas.forest.index import Index, route_all
 from undercoded.atlas.forest.planting import RULES, plant
 from undercoded.atlas.forest.transport import Ledger, Wasserstein, gap_shares, transport
-from undercoded.atlas.forest.trees import Ancestry, Trees, route, trace
+from undercoded.atlas.forest.trees import Trees
 from undercoded.atlas.gaps.chained import Equations, fit_equations, impute
-from undercoded.atlas.gaps.triage import Missingness, Overrule, triage
+from undercoded.atlas.gaps.triage import Missingness, triage
 from undercoded.compute.arrays import Array, Bools, Floats, Ints
-from undercoded.compute.parallel import parallel_map
 from undercoded.compute.progress import announce
 from undercoded.compute.seeds import Seed, generators
 from undercoded.errors import UndercodedError
@@ -93,7 +93,7 @@ class MuralForest(Distance):
         n_candidates: int | None = None,
         gap_depth: int | None = None,
         entropy: str | None = None,
-        gaps: Overrule = None,
+        gaps: str | Mapping[str, str] | None = None,
         categorical: Sequence[str | int] | None = None,
         random_state: Seed = 0,
     ) -> None:
@@ -109,7 +109,7 @@ class MuralForest(Distance):
 
     def apply(self, X: Any) -> Ints:
         """The (n, trees) leaves that the rows of `X` reach, as numbers of the forest's nodes."""
-        return _route_all(self._index.trees, self._represent_all(self._values(X)))
+        return route_all(self._index.trees, self._represent_all(self._values(X)))
 
     def wasserstein(self, A: Any, B: Any, permutations: int = 0) -> Wasserstein:
         """The cost of moving cohort `A` onto cohort `B` along the trees, and each column's part.
@@ -131,10 +131,10 @@ class MuralForest(Distance):
         if not len(first) or not len(second):
             raise UndercodedError("Each cohort needs at least one row.")
         check_counts(permutations=permutations or None)
-        codes = to_codes(self._bins, np.concatenate([first, second]))
-        leaves = _route_all(self._index.trees, _fill(self._equations, self._gaps, codes))
+        codes = self._codes(first), self._codes(second)
+        leaves = route_all(self._index.trees, self._filled(np.concatenate(codes)))
         is_kept, twinned = self._gaps
-        shares = gap_shares(codes[: len(first)], codes[len(first) :])
+        shares = gap_shares(*codes)
         ledger = Ledger(
             names=[column.name for column in self.columns_],
             source=np.append(np.arange(len(is_kept)), twinned),
@@ -148,31 +148,35 @@ class MuralForest(Distance):
         sampling, growing = generators(self.random_state, 2)
         announce("Sorting the gaps")
         self._bins = fit_bins(features)
-        codes = to_codes(self._bins, features.values[kept])
+        codes = self._codes(features.values[kept])
         scores = fit_scores(self._bins, codes)
         sample = to_scores(scores, codes[sampling.permutation(len(codes))[:_TRIAGE_ROWS]])
         names = [column.name for column in features.columns]
         missing = dict(zip(names, np.isnan(features.values).sum(axis=0).tolist(), strict=True))
         # A column with one value says nothing but whether it is there.
-        ticks = {names[j]: "informative" for j in np.flatnonzero(np.diff(self._bins.starts) == 1)}
-        overrule = self.gaps if isinstance(self.gaps, str) else ticks | dict(self.gaps or {})
+        ticks = {names[j] for j in np.flatnonzero(np.diff(self._bins.starts) == 1)}
+        chosen = dict.fromkeys(names, self.gaps) if isinstance(self.gaps, str) else self.gaps or {}
         self.missingness_ = triage(
-            sample, scores.source, missing, len(features.values), overrule, rules.as_paper
+            sample, scores.source, missing, len(features.values), chosen, rules.as_paper, ticks
         )
         informative = {each.column for each in self.missingness_.decisions if each.informative}
         is_kept = np.array([name in informative for name in names])
         # The tests cannot say how much a gap means, so the default hedges with an imputed twin.
-        is_sure = [
-            rules.as_paper or isinstance(overrule, str) or name in overrule for name in names
-        ]
+        is_sure = [rules.as_paper or name in chosen or name in ticks for name in names]
         self._gaps = Gaps(is_kept, np.flatnonzero(is_kept & ~np.array(is_sure)))
         self._equations = fit_equations(scores, sample)
-        rows = _fill(self._equations, self._gaps, codes)
+        rows = self._filled(codes)
         count = self.n_estimators or (
             100 if rules.as_paper else min(max(4_000_000 // len(rows), 100), 400)
         )
         trees = plant(rows, self._gaps.twinned, self._bins, rules, count, growing)
-        self._rows, self._index = rows, _Index(trees, rows)
+        self._rows, self._index = rows, Index(trees, rows)
+
+    def _codes(self, values: Floats) -> Array:
+        return by_blocks(partial(to_codes, self._bins), values)
+
+    def _filled(self, codes: Array) -> Array:
+        return by_blocks(partial(_fill, self._equations, self._gaps), codes)
 
     def _chosen_rules(self) -> Rules:
         if self.rules not in RULES:
@@ -199,19 +203,16 @@ class MuralForest(Distance):
         return RULES[self.rules]._replace(joint=self.entropy == "joint", **chosen)
 
     def _keep(self, rows: Array) -> None:
-        self._rows, self._index = rows, _Index(self._index.trees, rows)
+        self._rows, self._index = rows, Index(self._index.trees, rows)
 
     def _represent(self) -> Represent:
         return partial(_represent, self._bins, self._equations, self._gaps)
 
     def _search(self, k: int) -> Search:
-        index = self._index
-        return partial(_search, index.trees, index.ancestry, index.targets, index.ballot(k), k)
+        return self._index.search(k)
 
     def _measure(self, rows: Array) -> Measure:
-        trees, ancestry = self._index.trees, self._index.ancestry
-        targets = search.as_targets(trees, ancestry, _route_all(trees, rows))
-        return partial(_measure, trees, ancestry, targets)
+        return self._index.measure(rows)
 
     def _state(self) -> tuple[dict[str, Any], dict[str, Array]]:
         arrays = pack(
@@ -225,41 +226,7 @@ class MuralForest(Distance):
         self._equations = unpack(Equations, "equations", stored.arrays)
         self._gaps = unpack(Gaps, "gaps", stored.arrays)
         self._rows = stored.arrays["rows"]
-        self._index = _Index(unpack(Trees, "trees", stored.arrays), self._rows)
-
-
-class _Index:
-    """The trees, and what a search among the fitted rows needs, built when first asked for."""
-
-    def __init__(self, trees: Trees, codes: Array) -> None:
-        self.trees, self.codes = trees, codes
-        self._last_ballot: dict[int, search.Ballot | None] = {}
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Index, (self.trees, self.codes)
-
-    @cached_property
-    def ancestry(self) -> Ancestry:
-        return trace(self.trees)
-
-    @cached_property
-    def leaves(self) -> Array:
-        return _route_all(self.trees, self.codes)
-
-    @cached_property
-    def targets(self) -> search.Targets:
-        return search.as_targets(self.trees, self.ancestry, self.leaves)
-
-    def ballot(self, k: int) -> search.Ballot | None:
-        known = self._last_ballot
-        if k not in known:
-            known = {k: search.calibrate(self.trees, self.ancestry, self.targets, self.leaves, k)}
-            self._last_ballot = known
-        return known[k]
-
-
-def _route_all(trees: Trees, codes: Array) -> Array:
-    return np.concatenate(parallel_map(route, blocks(codes, 4096), trees, local=True))
+        self._index = Index(unpack(Trees, "trees", stored.arrays), self._rows)
 
 
 def _represent(bins: Bins, equations: Equations, gaps: Gaps, values: Floats) -> Array:
@@ -274,18 +241,3 @@ def _fill(equations: Equations, gaps: Gaps, codes: Array) -> Array:
     return np.ascontiguousarray(
         np.hstack([np.where(gaps.is_kept, codes, filled), filled[:, gaps.twinned]])
     )
-
-
-def _search(
-    trees: Trees,
-    ancestry: Ancestry,
-    targets: search.Targets,
-    ballot: search.Ballot | None,
-    k: int,
-    codes: Array,
-) -> tuple[Floats, Ints]:
-    return search.nearest(ancestry, targets, ballot, route(trees, codes), k)
-
-
-def _measure(trees: Trees, ancestry: Ancestry, targets: search.Targets, codes: Array) -> Floats:
-    return search.distances(ancestry, targets, route(trees, codes))

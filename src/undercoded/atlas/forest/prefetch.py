@@ -7,6 +7,8 @@ from numba import types
 from numba.core.cgutils import get_or_insert_function, int32_t, voidptr_t
 from numba.extending import intrinsic
 
+LINE = 16  # Four-byte numbers in a line of the cache.
+
 
 def _typer(_context: Any, array: Any, offset: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:

@@ -76,9 +76,24 @@ def _impute(
         for j in range(codes.shape[1]):
             if imputed[j] and codes[i, j] == GAP:
                 least, indicators = np.inf, starts[j + 1] - starts[j]
-                for code in range(indicators if indicators > 1 else GAP):
+                first, stop = 0, indicators
+                if indicators == 1:
+                    first, stop = _codes_around(table[starts[j]], row[starts[j]])
+                for code in range(first, stop):
                     error = 0.0
                     for c in range(starts[j], starts[j + 1]):
                         error += (table[c, code] - row[c]) ** 2
                     if error < least:
                         least, codes[i, j] = error, code
+
+
+@kernel
+def _codes_around(scores: Floats, score: float) -> tuple[int, int]:
+    """The range of codes that holds the first one nearest to `score`. `scores` rise, up to NaN."""
+    above = 0
+    for power in range(7, -1, -1):
+        above += (scores[above + (1 << power) - 1] < score) << power
+    first = max(above - 1, 0)
+    while first and scores[first - 1] == scores[first]:
+        first -= 1
+    return first, above + 1

@@ -1,6 +1,6 @@
 """Sort the incomplete columns into randomly and informatively missing."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +10,6 @@ from undercoded.atlas.gaps.little import LittleTest, little_test
 from undercoded.atlas.significance import holm
 from undercoded.compute.arrays import Floats, Ints
 from undercoded.errors import UndercodedError
-
-Overrule = str | Mapping[str, str] | None
 
 _FEW_GAPS = 0.01
 _LITTLE_ROWS, _LITTLE_COLUMNS = 5000, 30
@@ -50,15 +48,16 @@ def triage(
     source: Ints,
     missing: Mapping[str, int],
     rows: int,
-    overrule: Overrule,
+    chosen: Mapping[str, str],
     as_paper: bool,
+    ticks: Collection[str],
 ) -> Missingness:
     """Decide on each column, from a random sample of the table's `rows` rows.
 
     `scores` are the sample's centred scores, `source` is the column of each score, and `missing`
-    counts each column's gaps in the whole table.
+    counts each column's gaps in the whole table. `chosen` holds the user's own decisions, and
+    `ticks` are the columns that have only one value.
     """
-    chosen = dict.fromkeys(missing, overrule) if isinstance(overrule, str) else overrule or {}
     if wrong := set(chosen.values()) - {"random", "informative"}:
         raise UndercodedError(f"Gaps are 'random' or 'informative', not {wrong.pop()!r}.")
     incomplete = [(j, name) for j, name in enumerate(missing) if missing[name]]
@@ -80,6 +79,8 @@ def triage(
     for (_, name), p_value, is_related in zip(incomplete, p_values, rejected, strict=True):
         if name in chosen:
             verdict = chosen[name] == "informative", "set by the user"
+        elif name in ticks:
+            verdict = True, "it has one value, so only its gaps tell patients apart"
         elif not as_paper and missing[name] < _FEW_GAPS * rows:
             verdict = False, f"under {_FEW_GAPS:.0%} missing"
         elif is_related:

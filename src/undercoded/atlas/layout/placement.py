@@ -1,11 +1,13 @@
 """A patient's place on a frozen map: the weighted mean of the places of their neighbours."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from undercoded.atlas.layout.graph import Neighbours, bandwidths, kernel
 from undercoded.compute.arrays import Floats, Ints
+from undercoded.compute.parallel import parallel_map
 
 
 class Frozen(NamedTuple):
@@ -30,14 +32,21 @@ def place(frozen: Frozen, neighbours: Neighbours) -> Placed:
     weight = kernel(distance, bandwidths(distance, frozen.rank)[:, None], frozen.decay)
     weight += kernel(distance, frozen.bandwidth[index], frozen.decay)
     weight /= weight.sum(axis=1, keepdims=True)
-    coordinates = (weight[:, :, None] * frozen.anchors[index]).sum(axis=1)
-    return Placed(coordinates, index, weight.astype(np.float32))
+    mean = (weight[:, :, None] * frozen.anchors[index]).sum(axis=1)
+    return Placed(mean, index, weight.astype(np.float32))
 
 
-def vote(placed: Placed, labels: Ints) -> Ints:
-    """The label with the most weight among each row's neighbours."""
+def coordinates(placed: Sequence[Placed]) -> Floats:
+    return np.concatenate([block.coordinates for block in placed])
+
+
+def vote(placed: Sequence[Placed], labels: Ints) -> Ints:
+    """For the rows of all these blocks, the label with the most weight among their neighbours."""
+    return np.concatenate(parallel_map(_vote, placed, labels, local=True))
+
+
+def _vote(labels: Ints, placed: Placed) -> Ints:
     n, count = len(placed.weight), int(labels.max()) + 1
-    rows, totals = np.arange(n) * count, np.zeros(n * count, np.float32)
-    for neighbour, weight in zip(placed.neighbour.T, placed.weight.T, strict=True):
-        totals[rows + labels[neighbour]] += weight
+    cells = count * np.arange(n)[:, None] + labels[placed.neighbour]
+    totals = np.bincount(cells.ravel(), placed.weight.ravel(), n * count)
     return np.asarray(totals.reshape(n, count).argmax(axis=1))

@@ -1,7 +1,7 @@
 """`ValueDistance`: the neighbours that patients would have had if everything had been measured."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,8 @@ from undercoded.table.features import Features
 _FITTED_ROWS = 10_000
 _MOST_LEVELS = 20
 _MOST_TERMS = 1000
+_MOST_WORK = 3e13  # Multiplications in one call of kneighbors: some 15 CPU minutes.
+_PROBES = 64
 _FARTHEST = 1e6  # Standard deviations. Squares of this stay finite in single precision.
 
 
@@ -77,16 +79,30 @@ class ValueDistance(Distance):
         (rng,) = generators(self.random_state, 1)
         sample = features.values[rng.permutation(kept)[:_FITTED_ROWS]]
         self._shifted = fit_shifted(_design(self._terms, sample), self._terms.source)
-        self._rows = self._represent_all(features.values[kept])
+        self._keep(self._represent_all(features.values[kept]))
+
+    def _keep(self, rows: Array) -> None:
+        self._rows, self._index = rows, _Index(rows)
+
+    def _check_search(self, rows: Array, k: int) -> None:
+        if len(rows) * self._rows.size <= _MOST_WORK:
+            return
+        probes = rows[np.linspace(0, len(rows) - 1, _PROBES).astype(int)]
+        most = int(_MOST_WORK / search.work(self._index.tiles, k, probes) * _PROBES)
+        if len(rows) > most:
+            raise UndercodedError(
+                f"An exact search of this table is too slow for {len(rows):,} rows at once; pass "
+                f"kneighbors up to about {most:,} of them, or use MuralForest or PatientMap."
+            )
 
     def _represent(self) -> Represent:
         return partial(_represent, self._terms, self._shifted)
 
     def _search(self, k: int) -> Search:
-        return partial(search.nearest, search.as_tiles(self._rows), len(self._rows), k)
+        return partial(search.nearest, self._index.tiles, k)
 
     def _measure(self, rows: Array) -> Measure:
-        return partial(search.distances, search.as_tiles(rows), len(rows))
+        return partial(search.distances, rows)
 
     def _state(self) -> tuple[dict[str, Any], dict[str, Array]]:
         return {}, pack(terms=self._terms, shifted=self._shifted) | {"rows": self._rows}
@@ -94,7 +110,18 @@ class ValueDistance(Distance):
     def _restore(self, stored: Stored) -> None:
         self._terms = unpack(Terms, "terms", stored.arrays)
         self._shifted = unpack(Shifted, "shifted", stored.arrays)
-        self._rows = stored.arrays["rows"]
+        self._keep(stored.arrays["rows"])
+
+
+class _Index:
+    """The fitted rows in tiles, laid out when they are first searched."""
+
+    def __init__(self, rows: Floats) -> None:
+        self._rows = rows
+
+    @cached_property
+    def tiles(self) -> search.Tiles:
+        return search.as_tiles(self._rows)
 
 
 def _fit_terms(features: Features) -> Terms:
