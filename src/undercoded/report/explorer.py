@@ -1,4 +1,4 @@
-"""``explore.html``: the map with every patient on it, for the analyst and not for sending."""
+"""``explore.html``: the map with patients' ids and values, for the analyst and not for sending."""
 
 from base64 import b64encode
 from collections.abc import Iterable, Mapping
@@ -8,14 +8,15 @@ import polars as pl
 
 from undercoded.atlas.patient_map import PatientMap
 from undercoded.compute.arrays import Array, Floats
+from undercoded.compute.parallel import parallel_map
 from undercoded.report.disclosure.threshold import Json
 from undercoded.report.page import templates
 from undercoded.report.plots.canvas import BANDS, CATEGORIES, GREY, PALE
 from undercoded.report.plots.maps import cluster_colour
 from undercoded.table.categories import as_text
 
+_MOST_PATIENTS = 200_000  # More would only hide each other.
 _MOST_CELLS = 5_000_000  # Patients times columns: some 10 MB of page.
-_FEWEST_COLUMNS = 10
 _MOST_CODES = 2**16 - 1
 
 
@@ -27,25 +28,29 @@ def explorer_page(
 ) -> str:
     """The page for an (n, 2) `embedding`, to be coloured by any of the `columns`.
 
-    A large table keeps only its first columns. `colours` are for the first column's levels.
+    A large table keeps only a random sample of its rows, and its first columns. `colours` are for
+    the first column's levels.
     """
-    points = embedding[:, :2] - embedding[:, :2].min(axis=0)
+    patients = len(ids)
+    shown = np.sort(np.random.default_rng(0).permutation(patients)[:_MOST_PATIENTS])
+    points = embedding[shown, :2] - embedding[shown, :2].min(axis=0)
     points = points / max(points.max(), 1e-12)
     offered = list(columns)
-    most = max(_MOST_CELLS // len(ids), _FEWEST_COLUMNS)
-    encoded = [_column(column) for column in offered[:most]]
+    kept = [column[shown] for column in offered[: _MOST_CELLS // len(shown)]]
+    encoded = parallel_map(_column, kept, local=True)
     if colours:
         encoded[0]["colours"] = [colours[level] for level in encoded[0]["values"]]
     data = {
         "idName": ids.name,
-        "ids": ids.to_list(),
+        "ids": ids[shown].to_list(),
+        "isSample": len(shown) < patients,
         "x": _packed(points[:, 0].astype("<f4")),
         "y": _packed(points[:, 1].astype("<f4")),
         "columns": encoded,
         "palette": {"levels": CATEGORIES, "ramp": BANDS, "other": GREY, "gap": PALE},
     }
     template = templates().get_template("explore.html")
-    return template.render(data=data, left_out=len(offered) - len(encoded))
+    return template.render(data=data, patients=patients, left_out=len(offered) - len(encoded))
 
 
 def map_explorer(model: PatientMap, ids: pl.Series, columns: Iterable[pl.Series]) -> str:

@@ -233,7 +233,8 @@ byId("zoom-out").onclick = () => zoom(1 / 1.5);
 byId("find").oninput = (event) => {
   const id = event.target.value.trim();
   picked = data.ids.indexOf(id);
-  byId("status").textContent = id && picked < 0 ? "No patient has that id." : "";
+  const absent = data.isSample ? "No patient in this sample has that id." : "No patient has that id.";
+  byId("status").textContent = id && picked < 0 ? absent : "";
   if (picked >= 0) Object.assign(view, { x: x[picked], y: y[picked] });
   redraw();
 };
