@@ -157,6 +157,21 @@ def test_commands_write_the_local_results(cluster, connect, command, tmp_path):
     assert idle < after_fit < after_score
 
 
+def test_compare_writes_the_local_results(cluster, connect, tmp_path):
+    table = tmp_path / "cohort.csv"
+    COHORT.X.with_columns(coded=COHORT.labelled)[:800].write_csv(table)
+
+    def written(out, *options):
+        run("compare", table, "--by", "coded", "--permutations", 99, "--out", out, *options)
+        with connect() as client:
+            return (out / "importances.csv").read_text(), sum(tasks_run(client).values())
+
+    here, idle = written(tmp_path / "here")
+    there, busy = written(tmp_path / "there", "--scheduler", cluster.address)
+    assert there == here
+    assert busy > idle
+
+
 def test_a_worker_of_another_release_is_named(connect, monkeypatch):
     class Newer:
         def __call__(self, _):
