@@ -30,9 +30,15 @@ def test_only_the_skewed_lab_is_transformed():
     assert power[1] < 0.6
 
 
+def test_skew_is_seen_when_cases_are_the_majority():
+    _, family, peak = learn(*paper_case(2, hidden_share=0.7)[:2])
+    assert (family.lab_scale.power < 0.6).all()
+    assert expit(peak[0]) == pytest.approx(0.7, abs=0.05)
+
+
 def test_a_scale_inverts_and_knows_its_jacobian():
     labs = np.random.default_rng(0).gamma(2, size=(200, 3))
-    scale = LabScale.of(labs, np.array([0, 1, 2.0]))
+    scale = LabScale.of(labs).with_power(np.array([0, 1, 2.0]), labs)
     np.testing.assert_allclose(scale.invert(scale.apply(labs)), labs)
     slopes = (scale.apply(labs + 1e-6) - scale.apply(labs)) / 1e-6
     np.testing.assert_allclose(scale.log_jacobian(labs), np.log(slopes).sum(axis=1), atol=1e-4)

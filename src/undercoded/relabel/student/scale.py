@@ -18,14 +18,21 @@ class LabScale(NamedTuple):
     powered_spread: Floats
 
     @classmethod
-    def of(cls, labs: Floats, power: Floats | None = None) -> Self:
-        power = np.ones(labs.shape[1]) if power is None else power
+    def of(cls, labs: Floats) -> Self:
         centre, spread = np.array([_middle_and_spread(lab) for lab in labs.T]).T
-        powered = cls(centre, spread, power, np.ones_like(power)).apply(labs)
-        return cls(centre, spread, power, np.array([_middle_and_spread(x)[1] for x in powered.T]))
+        return cls(centre, spread, np.ones_like(spread), np.ones_like(spread))
+
+    def with_power(self, power: Floats, labs: Floats) -> Self:
+        """The scale with these powers, standardised again on `labs`."""
+        powered = self._replace(power=power, powered_spread=np.ones_like(power))
+        return powered._replace(powered_spread=self.of(powered.apply(labs)).spread)
+
+    def centred(self, labs: Floats) -> Floats:
+        """What the power is applied to."""
+        return np.asarray(np.clip((labs - self.centre) / self.spread, -_LARGEST, _LARGEST))
 
     def apply(self, labs: Floats) -> Floats:
-        z = np.clip((labs - self.centre) / self.spread, -_LARGEST, _LARGEST)
+        z = self.centred(labs)
         for j in np.flatnonzero(self.power != 1):
             z[:, j] = np.clip(yeo_johnson(z[:, j], self.power[j]), -_LARGEST, _LARGEST)
         return np.asarray(z / self.powered_spread)
@@ -39,8 +46,7 @@ class LabScale(NamedTuple):
 
     def log_jacobian(self, labs: Floats) -> Floats:
         """For each row, what turns a log density on this scale into one in the labs' units."""
-        z = (labs - self.centre) / self.spread
-        slopes = (self.power - 1) * np.sign(z) * np.log1p(np.abs(z))
+        slopes = log_slope(self.centred(labs), self.power)
         return np.asarray(np.nansum(slopes - np.log(self.spread * self.powered_spread), axis=1))
 
 
@@ -48,6 +54,11 @@ def yeo_johnson(z: Floats, power: Floats | float) -> Floats:
     """The transform, with `power` broadcast against `z`."""
     exponent = _exponent(z, power)
     return np.asarray(np.sign(z) * np.expm1(exponent * np.log1p(np.abs(z))) / exponent)
+
+
+def log_slope(z: Floats, power: Floats) -> Floats:
+    """The log of the transform's derivative."""
+    return np.asarray((power - 1) * np.sign(z) * np.log1p(np.abs(z)))
 
 
 def _exponent(z: Floats, power: Floats | float) -> Floats:

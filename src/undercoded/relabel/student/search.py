@@ -1,9 +1,8 @@
 """Find the t family's strata, transforms and best mode on a sample of the cohort."""
 
 import numpy as np
-from scipy.special import expit
 
-from undercoded.compute.arrays import Floats, Ints
+from undercoded.compute.arrays import Floats
 from undercoded.errors import UndercodedError
 from undercoded.relabel.cohort import Cohort
 from undercoded.relabel.prior import Prior
@@ -16,12 +15,12 @@ from undercoded.relabel.student.family import (
     to_parameters,
     to_positions,
 )
+from undercoded.relabel.student.powers import likeliest_powers
 from undercoded.relabel.student.rows import MAX_LABS
-from undercoded.relabel.student.scale import LabScale, yeo_johnson
+from undercoded.relabel.student.scale import LabScale
 
 _MOST_PARAMETERS = 1600  # Strata are pooled until the sampler's dense metric is this small.
-_POWERS = np.linspace(-0.5, 2.5, 25)
-_TAILS = np.array([0.1, 0.5, 0.9])
+_ROUNDS = 3
 
 
 def learn_student(cohort: Cohort, pilot: Cohort, prior: Prior) -> tuple[StudentFamily, Floats]:
@@ -37,16 +36,19 @@ def learn_student(cohort: Cohort, pilot: Cohort, prior: Prior) -> tuple[StudentF
     plain = StudentFamily(labs, LabScale.of(cohort.values[:, labs]), strata)
     peak = best_mode(plain, pilot, prior, start_from_labelled(plain, pilot))
 
-    power = _symmetrising_powers(plain, pilot, peak)
-    if (power == 1).all():
+    family, best = plain, peak
+    for _ in range(_ROUNDS):  # A better power sorts the classes better, which shows a better power.
+        power = likeliest_powers(family, pilot, best)
+        if (power == family.lab_scale.power).all():
+            break
+        family = plain._replace(lab_scale=plain.lab_scale.with_power(power, pilot.values[:, labs]))
+        best = best_mode(family, pilot, prior, start_from_labelled(family, pilot))
+    if family is plain:
         return plain, peak
-    powered = plain._replace(lab_scale=LabScale.of(cohort.values[:, labs], power))
-    powered_peak = best_mode(powered, pilot, prior, start_from_labelled(powered, pilot))
-    if _held_out_fit(powered, pilot, prior, powered_peak) > _held_out_fit(
-        plain, pilot, prior, peak
-    ):
-        return powered, powered_peak
-    return plain, peak
+    fits = [
+        _held_out_fit(each, pilot, prior, mode) for each, mode in ((plain, peak), (family, best))
+    ]
+    return (family, best) if fits[1] > fits[0] else (plain, peak)
 
 
 def start_from_labelled(family: StudentFamily, cohort: Cohort) -> Floats:
@@ -86,37 +88,6 @@ def _swap(parameters: Parameters, stratum: int) -> Parameters:
         array[:, stratum] = array[::-1, stratum].copy()
     classes = weight.sum(axis=1, keepdims=True)
     return Parameters(classes[0, 0] / classes.sum(), weight / classes, *shapes)
-
-
-def _symmetrising_powers(family: StudentFamily, pilot: Cohort, peak: Floats) -> Floats:
-    """For each lab that is skewed within the classes, the power that best evens out its tails.
-
-    Skew over all patients would not do: a mixture of symmetric classes is skewed too.
-    """
-    healthy = expit(-family.log_odds(pilot.values, peak[None])[0]) * ~pilot.labelled
-    stratum = family.strata.assign(pilot.values)
-    powers = []
-    for lab in family.standardise(pilot.values).T:
-        # Kelly's skewness has a variance of about 1.6 / n under symmetry.
-        misfit = np.zeros(len(_POWERS))
-        for weight in (pilot.labelled * 1.0, healthy):
-            for size, tails in _tails(lab, weight, stratum):
-                low, middle, high = yeo_johnson(tails[:, None], _POWERS)
-                misfit += size * ((low + high - 2 * middle) / (high - low)) ** 2 / 1.6
-        is_skewed = misfit[_POWERS == 1][0] - misfit.min() > 10
-        powers.append(_POWERS[misfit.argmin()] if is_skewed else 1.0)
-    return np.array(powers)
-
-
-def _tails(lab: Floats, weight: Floats, stratum: Ints) -> list[tuple[float, Floats]]:
-    """For each stratum in which the lab varies, its weighted size and quantiles."""
-    result = []
-    for j in np.unique(stratum):
-        rows = (stratum == j) & ~np.isnan(lab)
-        if (size := weight[rows].sum()) >= FEWEST:
-            tails = np.quantile(lab[rows], _TAILS, weights=weight[rows], method="inverted_cdf")
-            result += [(size, tails)] * bool(tails[0] < tails[1] < tails[2])
-    return result
 
 
 def _held_out_fit(family: StudentFamily, pilot: Cohort, prior: Prior, peak: Floats) -> float:
