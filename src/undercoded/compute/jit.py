@@ -35,6 +35,20 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
+def pointer(function: Function, *arguments: Any) -> Function:
+    """The kernel `function`, for arguments like these, as a value that another kernel can call.
+
+    It is not merged into that caller, so a large kernel is compiled only once.
+    """
+    return cast(Function, _pointer(function, tuple(map(numba.typeof, arguments))))
+
+
+@cache
+def _pointer(compiled: Any, signature: tuple[Any, ...]) -> Any:
+    compiled.compile(signature)
+    return numba.types.CompileResultWAP(compiled.overloads[signature])
+
+
 @cache
 def _cache_folder(package: str) -> Path:
     """Name a folder after every kernel source that a kernel in `package` may call.

@@ -5,9 +5,10 @@ from scipy.special import expit, log_expit
 
 from tests.relabel.cohorts import as_cohort, gaussian_labs, numerical_gradient, with_gaps
 from undercoded.relabel.flexible.design import learn_flexible
+from undercoded.relabel.flexible.posterior import log_posterior
 from undercoded.relabel.flexible.scores import Scores
 from undercoded.relabel.prior import Prior
-from undercoded.relabel.sampling.target import evaluate, log_density
+from undercoded.relabel.sampling.target import evaluate
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +39,7 @@ def test_the_kernels_give_the_chance_that_the_formula_does(fitted):
     chance = np.exp(naive_log_chance(*fitted))
     scored = expit(family.log_odds(cohort.values, position[None])[0])
     np.testing.assert_allclose(scored, chance, atol=2e-4)
-    share = log_density(family.target(cohort, Prior()), position, np.empty_like(position))[1]
+    share = log_posterior(family.target(cohort, Prior()), position, np.empty_like(position))[1]
     assert share == pytest.approx(chance[~cohort.labelled].mean(), abs=1e-5)
 
 

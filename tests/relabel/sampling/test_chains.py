@@ -19,7 +19,7 @@ def problem():
     return target, approximate(target, start, np.full(len(start), 0.2))
 
 
-def test_draws_double_until_the_chains_converge(problem):
+def test_draws_grow_until_the_chains_converge(problem):
     posterior = sample(*problem, Schedule(4, 20, 5000), np.random.default_rng(0))
     assert posterior.convergence.converged
     assert posterior.convergence.rhat < 1.01
@@ -58,8 +58,9 @@ def test_adaptation_finds_a_gaussian_from_draws_that_are_not_its_own():
     np.testing.assert_allclose(metric.centre, mean, atol=0.02)
 
 
-def test_one_stray_chain_of_one_parameter_is_noticed():
-    draws = np.random.default_rng(0).normal(size=(4, 1000, 3))
-    assert diagnose(draws, draws[..., 0], STRICT).converged
-    draws[0, :, 2] += 1
-    assert not diagnose(draws, draws[..., 0], STRICT).converged
+@pytest.mark.parametrize("may_go_on", [False, True])
+def test_one_stray_chain_of_one_parameter_is_noticed(may_go_on):
+    draws = np.random.default_rng(0).normal(size=(4, 1000, 20))
+    assert diagnose(draws, draws[..., 0], STRICT, may_go_on=may_go_on).converged
+    draws[0, :, -1] += 1
+    assert not diagnose(draws, draws[..., 0], STRICT, may_go_on=may_go_on).converged

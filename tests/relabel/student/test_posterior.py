@@ -4,9 +4,10 @@ from scipy import stats
 
 from tests.relabel.cohorts import numerical_gradient, with_gaps
 from undercoded.relabel.prior import Prior
+from undercoded.relabel.sampling.mode import climb
 from undercoded.relabel.sampling.target import evaluate
 from undercoded.relabel.student.family import component_size, hyper, to_parameters, to_positions
-from undercoded.relabel.student.posterior import StudentTarget, log_joints, unpack
+from undercoded.relabel.student.posterior import StudentTarget, log_joints
 from undercoded.relabel.student.rows import arrange
 
 STRATA = 3
@@ -33,11 +34,11 @@ def naive_log_joint(row, parameters, k, j):
 def test_densities_are_the_margins_of_the_observed_labs(labs, gaps):
     values, strata, _, position = example(2400, labs, gaps)
     rows, order = arrange(values, strata, np.zeros(len(values), bool))
-    out = np.empty((2, len(values)), np.float32)
-    log_joints(rows, unpack(position, STRATA, labs), order, out)
+    out = np.empty((1, 2, len(values)), np.float32)
+    log_joints(rows, STRATA, position[None], order, out)
     parameters, some = to_parameters(position, STRATA, labs), range(0, len(values), 16)
     naive = [[naive_log_joint(values[i], parameters, k, strata[i]) for i in some] for k in (0, 1)]
-    np.testing.assert_allclose(out[:, some], naive, atol=2e-4)
+    np.testing.assert_allclose(out[0][:, some], naive, atol=2e-4)
 
 
 @pytest.mark.parametrize(("labs", "gaps", "group"), [(3, 0, [0, 0, 0]), (4, 0.3, [0, 1, 1])])
@@ -48,6 +49,17 @@ def test_the_gradient_is_that_of_the_height(labs, gaps, group):
     np.testing.assert_allclose(
         evaluate(target, position)[1], numerical_gradient(target, position), atol=0.05, rtol=1e-3
     )
+
+
+def test_the_height_stays_smooth_over_millions_of_rows():
+    values, strata, labelled, position = example(2_000_000, 3, 0)
+    target = StudentTarget(
+        arrange(values, strata, labelled)[0], np.zeros(STRATA, int), hyper(Prior())
+    )
+    _, peak = climb(target, position, np.full(len(position), 0.002), steps=40)
+    line = np.linspace(0, 1e-4, 20)
+    heights = np.array([evaluate(target, peak + step)[0] for step in line])
+    assert np.std(heights - np.polyval(np.polyfit(line, heights, 2), line)) < 0.03
 
 
 def test_parameters_and_positions_are_inverses():

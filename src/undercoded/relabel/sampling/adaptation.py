@@ -22,7 +22,7 @@ def adapt(metric: Metric, trace: Trace) -> Metric:
     half = linalg.solve_triangular(factor.T, vectors * np.abs(values) ** 0.25)
     root = linalg.cholesky(half @ half.T, lower=True)
     centre = metric.centre + metric.root @ (z.mean(0) + half @ (half.T @ slope.mean(0)))
-    root = np.ascontiguousarray(metric.root @ root)
+    root = np.ascontiguousarray(metric.root @ root, np.float32)
     # A curved or heavy-tailed posterior is wider than this Gaussian, and takes longer to cross.
     excess = (z @ metric.root.T).std(0) / np.linalg.norm(root, axis=1)
     return Metric(centre, root, float(np.clip(excess.max(), 1, 5)))

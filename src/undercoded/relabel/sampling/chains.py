@@ -12,8 +12,8 @@ from undercoded.compute.parallel import parallel_map
 from undercoded.compute.progress import announce
 from undercoded.relabel.sampling.adaptation import adapt
 from undercoded.relabel.sampling.convergence import STRICT, Convergence, Tolerance, diagnose
-from undercoded.relabel.sampling.hmc import Metric, Trace, advance
-from undercoded.relabel.sampling.target import Target
+from undercoded.relabel.sampling.hmc import Metric, Point, Trace, advance, point_at
+from undercoded.relabel.sampling.target import Target, density_of
 
 _TUNING = 20
 _WINDOWS = (25, 50, 100)
@@ -23,7 +23,7 @@ _SECONDS_A_CALL = 0.4
 
 
 class Schedule(NamedTuple):
-    """Each of the `chains` makes `draws` draws, doubled while needed up to `max_draws`."""
+    """Each of the `chains` makes `draws` draws, and more while needed up to `max_draws`."""
 
     chains: int
     draws: int
@@ -40,7 +40,10 @@ class Posterior(NamedTuple):
 
 
 class _Chain(NamedTuple):
+    """`point` is None until the posterior has been evaluated at `z`."""
+
     z: Floats
+    point: Point | None
     step: float
     rng: np.random.Generator
 
@@ -50,9 +53,9 @@ def sample(
 ) -> Posterior:
     """Draw from `target`, starting from the centre and covariance of an approximation."""
     (centre, covariance), (count, draws, max_draws, _) = gaussian, schedule
-    root = np.ascontiguousarray(linalg.cholesky(covariance, lower=True))
+    root = np.ascontiguousarray(linalg.cholesky(covariance, lower=True), np.float32)
     metric = Metric(centre, root, 1.0)
-    chains = [_Chain(np.zeros(len(centre)), 0.5, own) for own in rng.spawn(count)]
+    chains = [_Chain(np.zeros(len(centre)), None, 0.5, own) for own in rng.spawn(count)]
     chains, _ = _run(target, metric, chains, _gains(_TUNING), "Warming up")
     for window in _WINDOWS:
         if _common_step(chains) > _LONG_STEP:
@@ -64,12 +67,13 @@ def sample(
     while True:
         chains, _ = _run(target, metric, chains, _gains(_TUNING), "Warming up")
         chains = [chain._replace(step=_common_step(chains)) for chain in chains]
-        more = min(max(draws, shares.shape[1]), max_draws - shares.shape[1])
+        more = min(shares.shape[1] // 2 or draws, max_draws - shares.shape[1])
         chains, trace = _run(target, metric, chains, np.zeros(more), "Sampling the posterior")
         positions = np.hstack([positions, metric.centre + trace.z @ metric.root.T])
         shares = np.hstack([shares, trace.hidden_share])
-        convergence = diagnose(positions, shares, schedule.tolerance)
-        if convergence.converged or shares.shape[1] >= max_draws:
+        may_go_on = shares.shape[1] < max_draws
+        convergence = diagnose(positions, shares, schedule.tolerance, may_go_on=may_go_on)
+        if convergence.converged or not may_go_on:
             return Posterior(positions, shares, convergence)
         metric, chains = _readapt(metric, chains, trace)
 
@@ -87,7 +91,7 @@ def _readapt(metric: Metric, chains: list[_Chain], trace: Trace) -> tuple[Metric
     new = adapt(metric, trace)
     offsets = [metric.centre + metric.root @ chain.z - new.centre for chain in chains]
     return new, [
-        chain._replace(z=linalg.solve_triangular(new.root, offset, lower=True))
+        chain._replace(z=linalg.solve_triangular(new.root, offset, lower=True), point=None)
         for chain, offset in zip(chains, offsets, strict=True)
     ]
 
@@ -115,5 +119,7 @@ def _advance(target: Target, metric: Metric, task: tuple[_Chain, Floats]) -> tup
     rng = copy.deepcopy(chain.rng)
     shape = len(gains), len(chain.z)
     trace = Trace(np.empty(shape), np.empty(shape), np.empty(len(gains)))
-    step = advance(target, metric, chain.z, chain.step, gains, trace, rng)
-    return _Chain(trace.z[-1].copy(), step, rng), trace
+    density = density_of(target)
+    start = chain.point or point_at(density, target, metric, chain.z)
+    point, step = advance(density, target, metric, start, chain.step, gains, trace, rng)
+    return _Chain(point.z, point, step, rng), trace

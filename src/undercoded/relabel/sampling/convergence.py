@@ -6,6 +6,8 @@ import numpy as np
 
 from undercoded.compute.arrays import Floats
 
+_PARAMETERS_A_LOOK = 16
+
 
 class Tolerance(NamedTuple):
     """The largest R-hat and smallest ESS allowed for the hidden share, and for the rest."""
@@ -27,14 +29,28 @@ class Convergence(NamedTuple):
     converged: bool
 
 
-def diagnose(positions: Floats, hidden_share: Floats, tolerance: Tolerance) -> Convergence:
-    """Judge `positions`, (chains, draws, parameters), and `hidden_share`, (chains, draws)."""
+def diagnose(
+    positions: Floats, hidden_share: Floats, tolerance: Tolerance, *, may_go_on: bool = False
+) -> Convergence:
+    """Judge `positions`, (chains, draws, parameters), and `hidden_share`, (chains, draws).
+
+    If the chains `may_go_on`, it is enough to find the first parameters that have not converged.
+    """
+    rhat, ess = _worst(hidden_share[..., None])
+    converged = rhat < tolerance.share_rhat and ess >= tolerance.share_ess
+    for start in range(0, positions.shape[-1], _PARAMETERS_A_LOOK):
+        if may_go_on and not converged:
+            break
+        its_rhat, its_ess = _worst(positions[..., start : start + _PARAMETERS_A_LOOK])
+        rhat, ess = max(rhat, its_rhat), min(ess, its_ess)
+        converged &= rhat < tolerance.rhat and ess >= tolerance.ess
+    return Convergence(rhat, ess, converged)
+
+
+def _worst(draws: Floats) -> tuple[float, float]:
     from arviz_stats.base import array_stats
 
-    draws = np.concatenate([hidden_share[None], np.moveaxis(positions, -1, 0)])
+    draws = np.ascontiguousarray(np.moveaxis(draws, -1, 0))
     with np.errstate(all="ignore"):  # A chain that is stuck has no variance.
         rhat = np.nan_to_num(array_stats.rhat(draws), nan=99, posinf=99)
-        ess = np.nan_to_num(array_stats.ess(draws))
-    converged = rhat[0] < tolerance.share_rhat and ess[0] >= tolerance.share_ess
-    converged &= rhat.max() < tolerance.rhat and ess.min() >= tolerance.ess
-    return Convergence(float(rhat.max()), float(ess.min()), bool(converged))
+        return float(rhat.max()), float(np.nan_to_num(array_stats.ess(draws)).min())

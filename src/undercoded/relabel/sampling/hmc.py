@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from undercoded.compute.arrays import Floats
+from undercoded.compute.arrays import Array, Floats
 from undercoded.compute.jit import kernel
-from undercoded.relabel.sampling.target import Target, log_density
+from undercoded.compute.vecmath import F
+from undercoded.relabel.sampling.target import Density, Target
 
 MAX_STEPS = 128
 QUARTER_TURN = math.pi / 2
@@ -24,11 +25,12 @@ _LARGEST_STEP = 4.0
 class Metric(NamedTuple):
     """The approximation: position = centre + root @ z for a standard normal z.
 
-    `root` is lower triangular, and the posterior is up to `excess` times wider than this.
+    `root` is lower triangular, and float32 since every step reads it twice. The posterior is up
+    to `excess` times wider than this.
     """
 
     centre: Floats
-    root: Floats
+    root: Array
     excess: float
 
 
@@ -40,26 +42,34 @@ class Trace(NamedTuple):
     hidden_share: Floats
 
 
+class Point(NamedTuple):
+    """Where a chain is, with the log posterior's height and slope there."""
+
+    z: Floats
+    slope: Floats
+    height: float
+    hidden_share: float
+
+
 @kernel
 def advance(
+    density: Density,
     target: Target,
     metric: Metric,
-    start: Floats,
+    point: Point,
     step: float,
     gains: Floats,
     trace: Trace,
     rng: np.random.Generator,
-) -> float:
-    """Fill `trace` with the iterations after `start`, and return the step size.
+) -> tuple[Point, float]:
+    """Fill `trace` with the iterations after `point`, and return the last and the step size.
 
     After iteration i the log step size moves by ``gains[i]`` times the excess acceptance.
     """
-    size = len(start)
-    z, slope, momentum = start.copy(), np.empty(size), np.empty(size)
-    height, share = _evaluate(target, metric, z, slope)
+    size = len(point.z)
+    momentum = np.empty(size)
     for i in range(len(gains)):
-        new_z, new_slope = z.copy(), slope.copy()
-        log_ratio = -height
+        new, log_ratio = point, -point.height
         for a in range(size):
             momentum[a] = rng.standard_normal()
             log_ratio += momentum[a] ** 2 / 2
@@ -68,43 +78,48 @@ def advance(
         steps = math.ceil(duration / (step * min(1.0, 0.2 + 4 * rng.random())))
         angle = duration / steps
         kick, cos, sin = math.tan(angle / 2), math.cos(angle), math.sin(angle)
-        new_height, new_share = height, share
         for _ in range(min(steps, MAX_STEPS)):
+            z = np.empty(size)
             for a in range(size):
-                pushed = momentum[a] + kick * (new_slope[a] + new_z[a])
-                momentum[a] = cos * pushed - sin * new_z[a]
-                new_z[a] = cos * new_z[a] + sin * pushed
-            new_height, new_share = _evaluate(target, metric, new_z, new_slope)
-            if not math.isfinite(new_height):
+                pushed = momentum[a] + kick * (new.slope[a] + new.z[a])
+                momentum[a] = cos * pushed - sin * new.z[a]
+                z[a] = cos * new.z[a] + sin * pushed
+            new = point_at(density, target, metric, z)
+            if not math.isfinite(new.height):
                 break
             for a in range(size):
-                momentum[a] += kick * (new_slope[a] + new_z[a])
-        log_ratio += new_height
+                momentum[a] += kick * (new.slope[a] + z[a])
+        log_ratio += new.height
         for a in range(size):
             log_ratio -= momentum[a] ** 2 / 2
         acceptance = math.exp(min(log_ratio, 0.0)) if math.isfinite(log_ratio) else 0.0
         if rng.random() < acceptance:
-            z, slope, height, share = new_z, new_slope, new_height, new_share
+            point = new
         step = min(step * math.exp(gains[i] * (acceptance - _WANTED_ACCEPTANCE)), _LARGEST_STEP)
-        trace.hidden_share[i] = share
+        trace.hidden_share[i] = point.hidden_share
         for a in range(size):
-            trace.z[i, a], trace.slope[i, a] = z[a], slope[a]
-    return step
+            trace.z[i, a], trace.slope[i, a] = point.z[a], point.slope[a]
+    return point, step
 
 
 @kernel
-def _evaluate(target: Target, metric: Metric, z: Floats, slope: Floats) -> tuple[float, float]:
-    """`log_density` in the approximation's coordinates."""
-    root = metric.root
-    position, gradient = np.empty(len(z)), np.empty(len(z))
-    for a in range(len(z)):
-        total = 0.0
+def point_at(density: Density, target: Target, metric: Metric, z: Floats) -> Point:
+    """Evaluate `density` in the approximation's coordinates."""
+    root, size = metric.root, len(z)
+    position, gradient, slope = np.empty(size), np.empty(size), np.empty(size)
+    single = np.empty(size, np.float32)
+    for a in range(size):
+        single[a] = z[a]
+    for a in range(size):
+        total = F(0)
         for b in range(a + 1):
-            total += root[a, b] * z[b]
+            total += root[a, b] * single[b]
         position[a] = metric.centre[a] + total
-    result = log_density(target, position, gradient)
-    for a in range(len(z)):
-        slope[a], pull = 0.0, gradient[a]
+    height, share = density(target, position, gradient)
+    for a in range(size):
+        single[a], pull = 0, F(gradient[a])
         for b in range(a + 1):
-            slope[b] += root[a, b] * pull
-    return result
+            single[b] += root[a, b] * pull
+    for a in range(size):
+        slope[a] = single[a]
+    return Point(z, slope, height, share)

@@ -4,40 +4,33 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba.extending import overload
 
 from undercoded.compute.arrays import Floats
-from undercoded.compute.jit import kernel
+from undercoded.compute.jit import kernel, pointer
 
 Target = tuple[Any, ...]
 """A family's own named tuple of rows and prior settings."""
 
 Density = Callable[[Any, Floats, Floats], tuple[float, float]]
+"""Given a target and a position, fill a gradient and return the log posterior and hidden share."""
 
 _DENSITIES: dict[type, Density] = {}
 
 
 def register(kind: type, density: Density) -> None:
-    """Make the kernel `density` the `log_density` of targets of this `kind`."""
+    """Make the kernel `density` the log posterior of targets of this `kind`."""
     _DENSITIES[kind] = density
 
 
-def log_density(target: Target, position: Floats, gradient: Floats) -> tuple[float, float]:
-    """Return the log posterior and the hidden share at `position`, and fill `gradient`."""
-    return _DENSITIES[type(target)](target, position, gradient)
-
-
-# Kernels choose the density by the target's type: one passed as an argument could not be cached.
-@overload(log_density, jit_options={"forceinline": True})
-def _compiled_log_density(target, position, gradient):  # type: ignore[no-untyped-def]
-    density = _DENSITIES[target.instance_class]
-    return lambda target, position, gradient: density(target, position, gradient)
+def density_of(target: Target) -> Density:
+    """The target's log posterior, for a kernel to call."""
+    return pointer(_DENSITIES[type(target)], target, np.empty(0), np.empty(0))
 
 
 def evaluate(target: Target, position: Floats) -> tuple[float, Floats]:
     """The log posterior and its gradient."""
     gradient = np.empty_like(position)
-    return log_density(target, position, gradient)[0], gradient
+    return _DENSITIES[type(target)](target, position, gradient)[0], gradient
 
 
 @kernel

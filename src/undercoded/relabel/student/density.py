@@ -93,8 +93,11 @@ def precisions(root: Floats) -> Floats:
 @kernel
 def block_density(
     rows: Rows, block: Ints, parts: Components, precision: Floats, k: int, out: Scratch
-) -> None:
-    """Fill `out` with the residuals and the log of weight times density under class `k`."""
+) -> float:
+    """Fill `out` with the residuals and the log of weight times density under class `k`.
+
+    Returns what rounding its constant to float32 took from every row.
+    """
     size, j, labs = block[SIZE], block[STRATUM], len(rows.labs)
     start = np.uint64(block[START])  # Unsigned, or the check for negative indices blocks SIMD.
     residual, distance, row, log_joint = out.residual, out.distance, out.row, out.log_joint
@@ -120,6 +123,7 @@ def block_density(
     for i in range(size):
         log_tail[i] = log32(F(1) + distance[i] * inverse)
         log_joint[i] += level - power * log_tail[i]
+    return float(constant - level)
 
 
 @kernel

@@ -12,7 +12,7 @@ from undercoded.relabel.family import Axes
 from undercoded.relabel.prior import Prior
 from undercoded.relabel.sampling.target import evaluate
 from undercoded.relabel.strata import Strata
-from undercoded.relabel.student.posterior import Hyper, StudentTarget, log_joints, unpack
+from undercoded.relabel.student.posterior import Hyper, StudentTarget, log_joints
 from undercoded.relabel.student.rows import arrange
 from undercoded.relabel.student.scale import LabScale
 from undercoded.table.features import Column
@@ -78,8 +78,7 @@ class StudentFamily(NamedTuple):
         row, stratum = np.nonzero(self.strata.candidates(values).T)
         rows, order = arrange(self.standardise(values)[row], stratum, np.zeros(len(row), bool))
         joint = np.empty((len(positions), 2, len(row)), dtype=np.float32)
-        for position, out in zip(positions, joint, strict=True):
-            log_joints(rows, unpack(position, *self.shape), order, out)
+        log_joints(rows, self.shape[0], np.ascontiguousarray(positions), order, joint)
         if len(row) == len(values):
             return joint
         firsts = np.flatnonzero(np.diff(row, prepend=-1))

@@ -60,6 +60,7 @@ class StudentTarget(NamedTuple):
 
 @kernel
 def unpack(position: Floats, strata: int, labs: int) -> Components:
+    """The components, with the root and the inverse of the freedom rounded as the rows see them."""
     parts = Components(
         np.zeros((2, strata)),
         np.zeros((2, strata, labs)),
@@ -79,23 +80,27 @@ def unpack(position: Floats, strata: int, labs: int) -> Components:
             at += labs
             for a in range(labs):
                 for b in range(a):
-                    parts.root[k, j, a, b] = position[at + b]
-                parts.root[k, j, a, a] = math.exp(position[at + a])
+                    parts.root[k, j, a, b] = F(position[at + b])
+                parts.root[k, j, a, a] = F(math.exp(position[at + a]))
                 at += a + 1
-            parts.freedom[k, j] = math.exp(position[at])
+            parts.freedom[k, j] = 1 / np.float64(F(math.exp(-position[at])))
             at += 1
     return parts
 
 
 @kernel
-def log_joints(rows: Rows, parts: Components, order: Ints, out: Array) -> None:
-    """Put the log of each class's weight times its density in the columns `order` of `out`."""
-    scratch, precision = new_scratch(rows), precisions(parts.root)
-    for block in rows.blocks:
-        for k in range(2):
-            block_density(rows, block, parts, precision, k, scratch)
-            for i in range(block[SIZE]):
-                out[k, order[block[START] + i]] = scratch.log_joint[i]
+def log_joints(rows: Rows, strata: int, positions: Floats, order: Ints, out: Array) -> None:
+    """Fill `out`, (positions, 2, `order`), with the log of each class's weight times density."""
+    scratch = new_scratch(rows)
+    for p in range(len(positions)):
+        parts = unpack(positions[p], strata, len(rows.labs))
+        precision = precisions(parts.root)
+        for block in rows.blocks:
+            places = order[block[START] :]
+            for k in range(2):
+                block_density(rows, block, parts, precision, k, scratch)
+                for i in range(block[SIZE]):
+                    out[p, k, np.uint64(places[i])] = scratch.log_joint[i]
 
 
 @kernel
@@ -119,11 +124,11 @@ def log_posterior(target: StudentTarget, position: Floats, gradient: Floats) -> 
     scratch, chance = (new_scratch(rows), new_scratch(rows)), np.empty((2, BLOCK), np.float32)
     # Sums of each component's members and of the score for its freedom; labelled rows a stratum.
     members, score, labelled = np.zeros((2, strata)), np.zeros((2, strata)), np.zeros(strata)
-    height = 0.0
+    height, lost = 0.0, np.empty(2)
     for block in rows.blocks:
         size, j, seen = block[SIZE], block[STRATUM], labs - block[GAPS]
         for k in range(block[CLASSES]):
-            block_density(rows, block, parts, precision, k, scratch[k])
+            lost[k] = block_density(rows, block, parts, precision, k, scratch[k])
         if block[CLASSES] == 2:
             height += case_chances(size, scratch[0], scratch[1], chance)
         else:
@@ -138,6 +143,8 @@ def log_posterior(target: StudentTarget, position: Floats, gradient: Floats) -> 
                 own.weight[i] = chance[k, i] * top / (bottom + own.distance[i])
                 count += chance[k, i]
                 tails += chance[k, i] * own.log_tail[i]
+            # Rounding that all rows share would add up, over millions, to reject good proposals.
+            height += count * lost[k] - tails * (freedom + seen - top) / 2
             members[k, j] += count
             level = _digamma((freedom + seen) / 2) - _digamma(freedom / 2) + 1
             score[k, j] += count * level - tails
