@@ -41,3 +41,11 @@ def test_chains_that_were_cut_short_lower_the_verdict():
     model = PUMixture(draws=20, max_draws=20).fit(*paper_case(1)[:2])
     assert not model.convergence_.converged
     assert "had not settled" in model.verdict_.reasons[0]
+
+
+@pytest.mark.parametrize("shift", [0, 0.45])
+def test_many_features_on_few_patients_hide_no_signal_and_make_none(shift):
+    X, labelled, _ = gaussian_labs(n=600, coded=0.1, shift=shift, labs=40)
+    X[:, 20:] = np.random.default_rng(1).standard_normal((len(X), 20))
+    verdict = PUMixture(draws=20, max_draws=20).fit(X, labelled).verdict_
+    assert any("better than chance" in reason for reason in verdict.reasons) == (shift == 0)

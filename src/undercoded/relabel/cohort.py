@@ -58,13 +58,13 @@ class Cohort(NamedTuple):
         """Each patient's log odds of being labelled, if the features' values said nothing."""
         return np.asarray(self.testing + np.log(self.n_labelled / self.n_unlabelled))
 
-    def take(self, rows: Array) -> Self:
+    def take(self, rows: Array | slice) -> Self:
         return self._replace(
             values=self.values[rows], labelled=self.labelled[rows], testing=self.testing[rows]
         )
 
-    def shuffled(self, rng: np.random.Generator) -> Ints:
-        """The rows in a random order that does not depend on the order in which they came.
+    def shuffled(self, rng: np.random.Generator) -> Self:
+        """The patients in a random order that does not depend on the order in which they came.
 
         Nor does it depend on units or on the names of categories, so neither do the choices
         that are made on a sample.
@@ -78,12 +78,13 @@ class Cohort(NamedTuple):
             weight, shift = rng.random(2)
             if len(known) and np.ptp(known):
                 key[seen] += weight * (known - known.mean()) / known.std() + shift
-        return np.lexsort((key, self.labelled))[rng.permutation(len(key))]
+        key += self.labelled * (np.ptp(key) + 1)
+        return self.take(np.argsort(key)[rng.permutation(len(key))])
 
-    def sample(self, order: Ints, labelled: int, unlabelled: int) -> Self:
-        """The first so many labelled and unlabelled patients in `order`."""
-        is_labelled = self.labelled[order]
-        return self.take(np.r_[order[is_labelled][:labelled], order[~is_labelled][:unlabelled]])
+    def sample(self, labelled: int, unlabelled: int) -> Self:
+        """The first so many labelled and unlabelled patients. Rows must be shuffled."""
+        coded, others = np.flatnonzero(self.labelled), np.flatnonzero(~self.labelled)
+        return self.take(np.r_[coded[:labelled], others[:unlabelled]])
 
     def folds(self, count: int) -> list[Bools]:
         """Disjoint sets of rows, each with its share of the labelled. Rows must be shuffled."""

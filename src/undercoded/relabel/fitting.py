@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from undercoded.compute.arrays import Ints
 from undercoded.compute.progress import announce
 from undercoded.errors import UndercodedError
 from undercoded.relabel.cohort import Cohort
 from undercoded.relabel.family import Family
-from undercoded.relabel.flexible.design import learn_flexible
+from undercoded.relabel.flexible.design import learn_flexible, stiffer_peak
 from undercoded.relabel.flexible.scores import Scores
 from undercoded.relabel.prior import Prior
 from undercoded.relabel.sampling.chains import Posterior, Schedule, sample
@@ -20,15 +19,15 @@ from undercoded.relabel.student.consensus import count_shards, sample_consensus
 from undercoded.relabel.student.family import StudentFamily
 from undercoded.relabel.student.misfit import fits_badly
 from undercoded.relabel.student.search import learn_student
-from undercoded.relabel.testing import testing_log_odds
+from undercoded.relabel.testing import with_testing
 
 # The sample on which families are tried: labelled patients, and unlabelled ones.
 _PILOT = 2000, 6000
 _MOST_LABS_FOR_AUTO = 12
 # The flexible family's coefficients are never read one by one, so they need less than the share.
-_FLEXIBLE_TOLERANCE = Tolerance(1.01, 400, 1.05, 100)
+_FLEXIBLE = Tolerance(1.01, 400, 1.05, 100)
 # The paper asks for R-hat under 1.1. Its Gibbs steps move slowly.
-_GIBBS_TOLERANCE = Tolerance(1.05, 100, 1.05, 100)
+_GIBBS = Tolerance(1.05, 100, 1.05, 100)
 
 
 class Settings(NamedTuple):
@@ -54,56 +53,59 @@ class Fit(NamedTuple):
 def fit_cohort(cohort: Cohort, settings: Settings, rng: np.random.Generator) -> Fit:
     """Choose a family as `settings` allow, and draw from its posterior."""
     announce("Comparing model families")
-    prior, schedule = settings.prior, settings.schedule
-    shards = count_shards(cohort, settings.shards)
-    order = cohort.shuffled(rng)
-    scores = Scores.of(cohort, cohort.take(order[:20_000]))
+    shards, cohort = count_shards(cohort, settings.shards), cohort.shuffled(rng)
+    scores = Scores.of(cohort, cohort.take(slice(20_000)))
     if not len(scores.column):
         raise UndercodedError("Every level of the features is too rare to learn from; add labs.")
-    cohort = cohort._replace(
-        testing=testing_log_odds(cohort, order, scores.with_gaps(cohort.values))
-    )
-    pilot = cohort.sample(order, *_PILOT)
-    limited = _limited(cohort, order, settings.max_patients)
+    limited = with_testing(_limited(cohort, settings.max_patients), scores)
+    comparison = _compare(cohort, limited, scores, settings, rng)
 
-    flexible = assess(*learn_flexible(scores, limited, pilot, prior), pilot, prior)
-    student, misfit = None, False
-    if settings.family == "t" or (settings.family == "auto" and not _bar_to_t(cohort)):
-        family, peak = learn_student(cohort, pilot, prior)
-        student, misfit = assess(family, peak, pilot, prior), fits_badly(family, pilot, peak, rng)
-    comparison = choose(settings.family, flexible, student, misfit, _bar_to_t(cohort))
+    family, prior = comparison.chosen.family, settings.prior
+    if isinstance(family, StudentFamily):
+        notes, schedule = family.notes(cohort), settings.schedule
+    else:
+        size, schedule = len(limited.labelled), settings.schedule._replace(tolerance=_FLEXIBLE)
+        note = f"The curve was fitted to a random {size:,} patients, and scores all."
+        notes, cohort = [note] * (size < len(cohort.labelled)), limited
 
     announce("Finding the posterior's peak")
-    chosen = comparison.chosen.family
-    fitted = cohort if isinstance(chosen, StudentFamily) else limited
-    target = chosen.target(fitted, prior)
-    gaussian = approximate(target, comparison.chosen.peak, chosen.scale(fitted))
-    if not isinstance(chosen, StudentFamily):
-        schedule = schedule._replace(tolerance=_FLEXIBLE_TOLERANCE)
-        note = (
-            f"The curve was fitted to a random {len(fitted.labelled):,} patients, and scores all."
-        )
-        notes = [] if fitted is cohort else [note]
-        return Fit(chosen, sample(target, gaussian, schedule, rng), comparison, notes)
-    notes = chosen.notes(cohort)
-    if not settings.consensus:
-        return Fit(chosen, sample(target, gaussian, schedule, rng), comparison, notes)
-    schedule = schedule._replace(tolerance=_GIBBS_TOLERANCE)
-    posterior = sample_consensus(chosen, cohort, order, prior, gaussian, shards, schedule, rng)
-    notes.append(f"The unlabelled patients were dealt into {shards} shard{'s' * (shards > 1)}.")
-    return Fit(chosen, posterior, comparison, notes)
+    target = family.target(cohort, prior)
+    gaussian = approximate(target, comparison.chosen.peak, family.scale(cohort))
+    if settings.consensus and isinstance(family, StudentFamily):
+        schedule = schedule._replace(tolerance=_GIBBS)
+        posterior = sample_consensus(family, cohort, prior, gaussian, shards, schedule, rng)
+        notes.append(f"The unlabelled patients were dealt into {shards} shard{'s' * (shards > 1)}.")
+    else:
+        posterior = sample(target, gaussian, schedule, rng)
+    return Fit(family, posterior, comparison, notes)
 
 
-def _limited(cohort: Cohort, order: Ints, most: int | None) -> Cohort:
-    """The patients that the flexible family is fitted to.
+def _compare(
+    cohort: Cohort, limited: Cohort, scores: Scores, settings: Settings, rng: np.random.Generator
+) -> Comparison:
+    prior, pilot = settings.prior, limited.sample(*_PILOT)
+    family, peak = learn_flexible(scores, limited, pilot, prior)
+    flexible = assess(family, peak, pilot, prior)
+    if not flexible.has_signal:
+        stiffer = assess(family, stiffer_peak(family, peak, pilot, prior), pilot, prior)
+        flexible = stiffer if stiffer.has_signal_at_second_try else flexible
+    student, misfit = None, False
+    if settings.family == "t" or (settings.family == "auto" and not _bar_to_t(cohort)):
+        t, peak = learn_student(cohort, pilot, prior)
+        student, misfit = assess(t, peak, pilot, prior), fits_badly(t, pilot, peak, rng)
+    return choose(settings.family, flexible, student, misfit, _bar_to_t(cohort))
+
+
+def _limited(cohort: Cohort, most: int | None) -> Cohort:
+    """The patients that the flexible family is fitted to, and that the pilot is taken from.
 
     Its likelihood is of odds, so sampling by label leaves it valid, as in a case-control study.
     Past the default limit the error in g's shape outweighs what more patients would add.
     """
-    if most is None or len(order) <= most:
+    if most is None or len(cohort.labelled) <= most:
         return cohort
     labelled = min(cohort.n_labelled, max(most // 5, most - cohort.n_unlabelled))
-    return cohort.sample(order, labelled, most - labelled)
+    return cohort.sample(labelled, most - labelled)
 
 
 def _bar_to_t(cohort: Cohort) -> str:

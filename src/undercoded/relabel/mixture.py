@@ -59,8 +59,8 @@ class PUMixture(ClassifierMixin, BaseEstimator):
     pos_label : optional
         The label that means coded. By default, the greater of the two.
     chains, draws, max_draws : int
-        Each chain makes `draws` draws, and doubles them until the chains have converged or have
-        made `max_draws`.
+        Each chain makes `draws` draws, and then half as many again until the chains have
+        converged or have made `max_draws`.
     max_patients : int or None
         In a larger cohort, the flexible family is fitted to a random sample of this size, which
         favours the labelled. Everyone is scored. None fits it to all, as the t family always is.

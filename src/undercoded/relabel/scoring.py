@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from undercoded.compute.arrays import Array, Floats, Ints
+from undercoded.compute.arrays import Array, Floats
 from undercoded.compute.jit import kernel
 from undercoded.compute.parallel import parallel_map
 from undercoded.compute.vecmath import F, exp32
@@ -20,11 +20,7 @@ _ROWS_A_TASK = 8192
 def spaced(positions: Floats, count: int) -> Floats:
     """`count` evenly spaced draws out of (chains, draws, parameters)."""
     flat = positions.reshape(-1, positions.shape[-1])
-    return flat[spaced_index(len(flat), count)]
-
-
-def spaced_index(total: int, count: int) -> Ints:
-    return np.arange(count) * total // count
+    return flat[np.arange(count) * len(flat) // count]
 
 
 def row_blocks(count: int) -> list[slice]:

@@ -48,6 +48,10 @@ class Candidate(NamedTuple):
     def has_signal(self) -> bool:
         return bool(self.gain.sum() > _CLEAR_GAIN)
 
+    @property
+    def has_signal_at_second_try(self) -> bool:
+        return bool(self.gain.sum() > 2 * _CLEAR_GAIN)
+
     def lead_over(self, other: "Candidate") -> float:
         """How much better it predicts held-out labels, in standard errors."""
         lead = self.gain - other.gain

@@ -12,6 +12,7 @@ from undercoded.table.features import Column
 FEWEST = 15  # Labelled patients in a stratum, and unlabelled ones.
 MOST = 24
 _MISSING, _ANY = -1, -2
+_SMALL_COUNT = 10**7
 
 
 class Strata(NamedTuple):
@@ -109,5 +110,9 @@ def _combinations(codes: Ints) -> Ints:
     """Number the distinct rows of `codes` from zero, in sorted order."""
     number = np.zeros(len(codes), dtype=np.int64)
     for column in codes.T:
-        number = np.unique(number * (column.max() + 2) + column, return_inverse=True)[1]
+        number = number * (column.max() + 2) + column + 1
+        if number.max() < _SMALL_COUNT:  # Counting is quicker than sorting.
+            number = (np.cumsum(np.bincount(number) > 0) - 1)[number]
+        else:
+            number = np.unique(number, return_inverse=True)[1]
     return number

@@ -3,45 +3,55 @@
 import numpy as np
 from scipy.special import expit, log_expit
 
-from undercoded.compute.arrays import Bools, Floats, Ints
+from undercoded.compute.arrays import Array, Floats, Ints
+from undercoded.compute.parallel import parallel_map
 from undercoded.relabel.cohort import Cohort
+from undercoded.relabel.flexible.scores import Scores
 
 _SAMPLE = 10_000  # Labelled patients, and unlabelled ones.
 # Prior precisions: a gap often follows from another gap, and seldom strongly from a value.
 _LABEL, _OTHER_GAP, _OTHER_VALUE = 1.0, 0.01, 10.0
 
 
-def testing_log_odds(cohort: Cohort, order: Ints, scores: Floats) -> Floats:
-    """For each patient, log P(their gaps | labelled) - log P(their gaps | unlabelled).
+def with_testing(cohort: Cohort, scores: Scores) -> Cohort:
+    """Give a shuffled cohort its `testing`: log P(gaps | labelled) - log P(gaps | unlabelled).
 
     The pattern's probability is a chain of logistic regressions, one a feature with gaps, on the
-    label, the earlier gaps, and the other features' `scores`, (n, d) with NaN in the gaps. So
-    gaps that the observed values explain are not put down to the label.
+    label, the earlier gaps, and the other features' scores. So gaps that the observed values
+    explain are not put down to the label.
     """
-    missing, values = np.isnan(scores), np.nan_to_num(scores)
-    is_labelled = cohort.labelled[order]
-    rows = np.r_[order[is_labelled][:_SAMPLE], order[~is_labelled][:_SAMPLE]]
-    counts = missing.sum(axis=0)
+    counts, width = np.isnan(cohort.values).sum(axis=0)[scores.column], len(scores.column)
     chain = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-    width = scores.shape[1]
-    table = np.column_stack([np.ones(len(scores), np.float32), values, missing[:, chain]])
-    precision = np.r_[_OTHER_GAP, np.full(width, _OTHER_VALUE), np.full(len(chain), _OTHER_GAP)]
-    sample = np.column_stack([cohort.labelled[rows], table[rows]]).astype(np.float64)
+    if not len(chain):
+        return cohort
+    sample = cohort.sample(_SAMPLE, _SAMPLE)
+    design = np.column_stack([sample.labelled, _table(sample, scores, chain)]).astype(np.float64)
+    steps = list(enumerate(chain))
+    slopes = np.array(parallel_map(_link, steps, design, width), dtype=np.float32)
 
-    result = np.zeros(len(scores))
-    for step, feature in enumerate(chain):
-        used = np.delete(np.arange(1 + width + step), 1 + feature)
-        fitted = _regress(
-            sample[:, np.r_[0, used + 1]], missing[rows, feature], np.r_[_LABEL, precision[used]]
-        )
-        slopes = np.zeros(table.shape[1], table.dtype)
-        slopes[used] = fitted[1:]
-        sign, if_unlabelled = np.where(missing[:, feature], 1, -1), table @ slopes
-        result += log_expit(sign * (if_unlabelled + fitted[0])) - log_expit(sign * if_unlabelled)
-    return result
+    table = _table(cohort, scores, chain)
+    sign, if_unlabelled = 2 * table[:, 1 + width :] - 1, table @ slopes[:, 1:].T
+    ratio = log_expit(sign * (if_unlabelled + slopes[:, 0])) - log_expit(sign * if_unlabelled)
+    return cohort._replace(testing=ratio.sum(axis=1, dtype=np.float64))
 
 
-def _regress(design: Floats, outcome: Bools, precision: Floats) -> Floats:
+def _table(cohort: Cohort, scores: Scores, chain: Ints) -> Array:
+    """Ones, the scores with zero in their gaps, and whether each of `chain` is a gap."""
+    values = scores.with_gaps(cohort.values)
+    ones = np.ones(len(values), np.float32)
+    return np.column_stack([ones, np.nan_to_num(values), np.isnan(values[:, chain])])
+
+
+def _link(design: Floats, width: int, task: tuple[int, int]) -> Floats:
+    """One regression of the chain: a slope for the label, then for each column of `_table`."""
+    step, feature = task
+    precision = np.r_[_LABEL, _OTHER_GAP, np.full(width, _OTHER_VALUE), np.full(step, _OTHER_GAP)]
+    used, slopes = np.delete(np.arange(len(precision)), 2 + feature), np.zeros(design.shape[1])
+    slopes[used] = _regress(design[:, used], design[:, len(precision)], precision[used])
+    return slopes
+
+
+def _regress(design: Floats, outcome: Floats, precision: Floats) -> Floats:
     """Penalised logistic regression, by Newton's method.
 
     The first column is the label. Its penalty fades as its slope grows, so that a test that is

@@ -42,6 +42,16 @@ def learn_flexible(
     return family, climb(family.target(pilot, prior), start, family.scale(pilot))[1]
 
 
+def stiffer_peak(family: FlexibleFamily, peak: Floats, pilot: Cohort, prior: Prior) -> Floats:
+    """The mode with the common scale held a standard deviation below its median.
+
+    The sampler learns that scale, but a mode at the median overfits many features on few patients.
+    """
+    start = peak.copy()
+    start[2] = -1
+    return climb(family.target(pilot, prior), start, family.scale(pilot))[1]
+
+
 def _directions(contrast: Floats) -> Ints:
     is_telling = np.abs(contrast) > _TELLING * np.abs(contrast).max(initial=0)
     return np.asarray(np.sign(contrast) * is_telling * (is_telling.sum() > 1), dtype=np.int64)
@@ -105,8 +115,10 @@ def _shape(terms: Terms, columns: Floats, labelled: Bools, cohort: Cohort, rated
     among_labelled = np.vstack([np.zeros(len(labelled)), *columns, *curves])[:, labelled]
     centre, variance = among_labelled.mean(axis=1), among_labelled.var(axis=1)
     patients = cohort.n_labelled * cohort.n_unlabelled / len(cohort.labelled)
-    looseness = 1 / (1 + _INFORMATION * patients * variance * spread**2)
-    return Shape(np.array(_SOFTNESS), loading, looseness, spread, centre, bends, len(rated))
+    # The common scale is carried whole: how steep g is, is the last thing that the data settle.
+    carried = loading.copy()
+    carried[:, 1:] /= 1 + _INFORMATION * patients * (variance * spread**2)[:, None]
+    return Shape(np.array(_SOFTNESS), loading, carried, spread, centre, bends, len(rated))
 
 
 def _bends(powers: Floats, weight: Floats) -> Floats:

@@ -100,7 +100,7 @@ class FlexibleFamily(NamedTuple):
     def parameters(self, positions: Floats) -> dict[str, Floats]:
         shape, first_rate = self.shape, 2 + self.shape.loading.shape[1]
         log_scale, rest = positions[..., 2:first_rate], positions[..., first_rate:]
-        size = shape.spread * np.exp(shape.looseness * (log_scale @ shape.loading.T))
+        size = shape.spread * np.exp(log_scale @ shape.carried.T)
         named = {
             "link_softness": np.exp(shape.softness[0] + shape.softness[1] * positions[..., 1]),
             "log_prior_scale": log_scale,

@@ -32,9 +32,9 @@ class Shape(NamedTuple):
         Mean and standard deviation of the prior on log k.
     loading : (coefficients, scales)
         The log of a coefficient's prior scale is this times the standardised log scales.
-    looseness : (coefficients,)
-        The power of its scale that a coefficient is divided by in a position: 1 where the prior
-        rules and 0 where the data do, which spares the sampler a funnel either way.
+    carried : (coefficients, scales)
+        The part of `loading` that is divided out of a coefficient in a position: all where the
+        prior rules and none where the data do, which spares the sampler a funnel either way.
     spread : (coefficients,)
         The prior's standard deviation when the scales are 1.
     centre : (coefficients,)
@@ -48,7 +48,7 @@ class Shape(NamedTuple):
 
     softness: Floats
     loading: Floats
-    looseness: Floats
+    carried: Floats
     spread: Floats
     centre: Floats
     bends: Floats
@@ -71,15 +71,16 @@ class FlexibleTarget(NamedTuple):
 
 @kernel
 def coefficients(shape: Shape, position: Floats) -> tuple[Floats, Floats]:
-    """The intercept, the linear terms' and the curves' coefficients; and their log scales."""
+    """The coefficients of 1, the linear terms and the curves; and their units in a position."""
     count, scales = shape.loading.shape
-    values, log_scale = np.empty(count), np.zeros(count)
+    values, units = np.empty(count), np.empty(count)
     for c in range(count):
+        log_unit = 0.0
         for h in range(scales):
-            log_scale[c] += shape.loading[c, h] * position[2 + h]
-        size = shape.spread[c] * math.exp(shape.looseness[c] * log_scale[c])
-        values[c] = size * position[len(position) - count + c]
-    return values, log_scale
+            log_unit += shape.carried[c, h] * position[2 + h]
+        units[c] = shape.spread[c] * math.exp(log_unit)
+        values[c] = units[c] * position[len(position) - count + c]
+    return values, units
 
 
 @kernel
@@ -154,7 +155,7 @@ def log_posterior(
     target: FlexibleTarget, position: Floats, gradient: Floats
 ) -> tuple[float, float]:
     shape = target.shape
-    values, log_scale = coefficients(shape, position)
+    values, units = coefficients(shape, position)
     linear, powers = term_weights(shape, position, values)
     terms, curves, first_rate = len(linear) - 1, len(powers), 2 + shape.loading.shape[1]
     log_share, k = -softplus(-position[0]), softness(shape, position)
@@ -200,14 +201,16 @@ def log_posterior(
             for a in range(CURVE_TERMS):
                 pull += shape.bends[j, 1 + a, b] * power_slope[j, a]
         pull -= shape.centre[c] * slope[0]
-        at, loose = len(position) - len(values) + c, shape.looseness[c]
-        shrink = math.exp((loose - 1) * log_scale[c])
-        z = position[at] * shrink
-        height += (loose - 1) * log_scale[c] - z * z / 2
-        gradient[at] = pull * shape.spread[c] * math.exp(loose * log_scale[c]) - z * shrink
+        at, log_shrink = len(position) - len(values) + c, 0.0
         for h in range(first_rate - 2):
-            by_scale = pull * values[c] * loose + (loose - 1) * (1 - z * z)
-            gradient[2 + h] += shape.loading[c, h] * by_scale
+            log_shrink += (shape.carried[c, h] - shape.loading[c, h]) * position[2 + h]
+        shrink = math.exp(log_shrink)
+        z = position[at] * shrink
+        height += log_shrink - z * z / 2
+        gradient[at] = pull * units[c] - z * shrink
+        for h in range(first_rate - 2):
+            left = shape.carried[c, h] - shape.loading[c, h]
+            gradient[2 + h] += pull * values[c] * shape.carried[c, h] + left * (1 - z * z)
     return height, cases / unlabelled
 
 

@@ -5,7 +5,7 @@ import copy
 import numpy as np
 from scipy.special import expit
 
-from undercoded.compute.arrays import Floats, Ints
+from undercoded.compute.arrays import Floats
 from undercoded.compute.parallel import parallel_map
 from undercoded.compute.progress import announce
 from undercoded.errors import UndercodedError
@@ -42,18 +42,17 @@ def count_shards(cohort: Cohort, asked: int | None) -> int:
 def sample_consensus(
     family: StudentFamily,
     cohort: Cohort,
-    order: Ints,
     prior: Prior,
     gaussian: tuple[Floats, Floats],
     shards: int,
     schedule: Schedule,
     rng: np.random.Generator,
 ) -> Posterior:
-    """Deal the unlabelled out in `order`, sample each shard, then combine and widen.
+    """Deal the unlabelled out, sample each shard, then combine and widen.
 
-    `gaussian` is the centre and covariance at the full-data posterior's mode.
+    `cohort` is shuffled. `gaussian` is the centre and covariance at the full-data posterior's mode.
     """
-    labelled, unlabelled = order[cohort.labelled[order]], order[~cohort.labelled[order]]
+    labelled, unlabelled = np.flatnonzero(cohort.labelled), np.flatnonzero(~cohort.labelled)
     targets = [
         family.target(cohort.take(np.r_[labelled, unlabelled[shard::shards]]), prior)
         for shard in range(shards)
@@ -71,10 +70,11 @@ def sample_consensus(
             pieces.append(np.stack([positions for _, positions in moved]))
         kept = np.hstack(pieces)[:, _WARM_UP : _WARM_UP + wanted]
         draws = _combine(kept.reshape(schedule.chains, shards, wanted, -1), family)
-        convergence = diagnose(draws, draws[..., 0], schedule.tolerance)
-        if convergence.converged or wanted >= schedule.max_draws:
+        may_go_on = wanted < schedule.max_draws
+        convergence = diagnose(draws, draws[..., 0], schedule.tolerance, may_go_on=may_go_on)
+        if convergence.converged or not may_go_on:
             break
-        wanted = min(2 * wanted, schedule.max_draws)
+        wanted = min(wanted + wanted // 2, schedule.max_draws)
     if shards > 1:
         draws = _widen(draws, peak, np.diag(covariance))
     return Posterior(draws, expit(draws[..., 0]), convergence)
