@@ -4,11 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from undercoded.compute.arrays import Floats
 from undercoded.compute.progress import announce
 from undercoded.errors import UndercodedError
 from undercoded.relabel.cohort import Cohort
 from undercoded.relabel.family import Family
 from undercoded.relabel.flexible.design import learn_flexible, stiffer_peak
+from undercoded.relabel.flexible.family import FlexibleFamily
+from undercoded.relabel.flexible.scales import approximate_scaled
 from undercoded.relabel.flexible.scores import Scores
 from undercoded.relabel.prior import Prior
 from undercoded.relabel.sampling.chains import Posterior, Schedule, sample
@@ -60,24 +63,36 @@ def fit_cohort(cohort: Cohort, settings: Settings, rng: np.random.Generator) -> 
     limited = with_testing(_limited(cohort, settings.max_patients), scores)
     comparison = _compare(cohort, limited, scores, settings, rng)
 
-    family, prior = comparison.chosen.family, settings.prior
-    if isinstance(family, StudentFamily):
-        notes, schedule = family.notes(cohort), settings.schedule
-    else:
-        size, schedule = len(limited.labelled), settings.schedule._replace(tolerance=_FLEXIBLE)
-        note = f"The curve was fitted to a random {size:,} patients, and scores all."
-        notes, cohort = [note] * (size < len(cohort.labelled)), limited
-
     announce("Finding the posterior's peak")
-    target = family.target(cohort, prior)
-    gaussian = approximate(target, comparison.chosen.peak, family.scale(cohort))
-    if settings.consensus and isinstance(family, StudentFamily):
-        schedule = schedule._replace(tolerance=_GIBBS)
-        posterior = sample_consensus(family, cohort, prior, gaussian, shards, schedule, rng)
-        notes.append(f"The unlabelled patients were dealt into {shards} shard{'s' * (shards > 1)}.")
-    else:
-        posterior = sample(target, gaussian, schedule, rng)
-    return Fit(family, posterior, comparison, notes)
+    family, peak = comparison.chosen.family, comparison.chosen.peak
+    if isinstance(family, StudentFamily):
+        posterior, notes = _sample_student(family, peak, cohort, settings, shards, rng)
+        return Fit(family, posterior, comparison, notes)
+    assert isinstance(family, FlexibleFamily)
+    target = family.target(limited, settings.prior)
+    target, gaussian = approximate_scaled(target, peak, family.scale(limited))
+    posterior = sample(target, gaussian, settings.schedule._replace(tolerance=_FLEXIBLE), rng)
+    size = len(limited.labelled)
+    note = f"The curve was fitted to a random {size:,} patients, and scores all."
+    notes = [note] if size < len(cohort.labelled) else []
+    return Fit(family._replace(shape=target.shape), posterior, comparison, notes)
+
+
+def _sample_student(
+    family: StudentFamily,
+    peak: Floats,
+    cohort: Cohort,
+    settings: Settings,
+    shards: int,
+    rng: np.random.Generator,
+) -> tuple[Posterior, list[str]]:
+    target, notes = family.target(cohort, settings.prior), family.notes(cohort)
+    gaussian = approximate(target, peak, family.scale(cohort))
+    if not settings.consensus:
+        return sample(target, gaussian, settings.schedule, rng), notes
+    schedule = settings.schedule._replace(tolerance=_GIBBS)
+    notes.append(f"The unlabelled patients were dealt into {shards} shard{'s' * (shards > 1)}.")
+    return sample_consensus(family, cohort, settings.prior, gaussian, shards, schedule, rng), notes
 
 
 def _compare(

@@ -6,8 +6,10 @@ from scipy.special import expit, log_expit
 from tests.relabel.cohorts import as_cohort, gaussian_labs, numerical_gradient, with_gaps
 from undercoded.relabel.flexible.design import learn_flexible
 from undercoded.relabel.flexible.posterior import log_posterior
+from undercoded.relabel.flexible.scales import approximate_scaled
 from undercoded.relabel.flexible.scores import Scores
 from undercoded.relabel.prior import Prior
+from undercoded.relabel.sampling.chains import Schedule, sample
 from undercoded.relabel.sampling.target import evaluate
 
 
@@ -18,8 +20,11 @@ def fitted():
     X = pl.DataFrame(with_gaps(X, 0.15)).with_columns(site=site)
     cohort = as_cohort(X, labelled, groups=["site"])
     family, peak = learn_flexible(Scores.of(cohort, cohort), cohort, cohort, Prior())
-    cohort = cohort.take(~cohort.has_no_labs)
-    return cohort, family, peak + np.random.default_rng(1).normal(0, 0.2, len(peak))
+    rng, loading = np.random.default_rng(1), family.shape.loading
+    family = family._replace(
+        shape=family.shape._replace(carried=loading * rng.random(loading.shape))
+    )
+    return cohort.take(~cohort.has_no_labs), family, peak + rng.normal(0, 0.2, len(peak))
 
 
 def naive_log_chance(cohort, family, position):
@@ -49,6 +54,34 @@ def test_the_gradient_is_that_of_the_height(fitted):
     np.testing.assert_allclose(
         evaluate(target, position)[1], numerical_gradient(target, position, 0.004), 0.01, 0.03
     )
+
+
+def test_carrying_a_scale_changes_the_coordinates_and_not_the_posterior(fitted):
+    cohort, family, position = fitted
+    shape, (count, scales) = family.shape, family.shape.loading.shape
+    whole = family._replace(shape=shape._replace(carried=shape.loading))
+    log_jacobian, moved = (
+        (shape.carried - shape.loading) @ position[2 : 2 + scales],
+        position.copy(),
+    )
+    moved[-count:] *= np.exp(log_jacobian)
+    heights = [
+        evaluate(each.target(cohort, Prior()), at)[0]
+        for each, at in ((family, position), (whole, moved))
+    ]
+    assert heights[0] == pytest.approx(heights[1] + log_jacobian.sum(), abs=1e-3)
+
+
+def test_the_chains_start_at_the_scales_that_they_end_up_at():
+    cohort = as_cohort(*gaussian_labs(n=6000, coded=0.12, shift=0.4, labs=12)[:2])
+    family, peak = learn_flexible(Scores.of(cohort, cohort), cohort, cohort, Prior())
+    target, gaussian = approximate_scaled(
+        family.target(cohort, Prior()), peak, family.scale(cohort)
+    )
+    common = sample(target, gaussian, Schedule(2, 100, 100), np.random.default_rng(0)).positions[
+        ..., 2
+    ]
+    assert abs(gaussian[0][2] - common.mean()) < 2 * common.std() < abs(peak[2] - common.mean())
 
 
 def test_gaps_are_filled_with_their_conditional_means(fitted):

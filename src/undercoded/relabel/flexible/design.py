@@ -18,7 +18,6 @@ _FEWEST_GAPS = 10
 _MANY_BLANK = 0.25
 _TELLING = 0.4  # A lab can be a patient's worst if its contrast is this part of the largest.
 _SOFTNESS = 0.2, 0.25  # Mean and standard deviation of the log of the link's softness.
-_INFORMATION = 0.05  # Roughly what one labelled patient tells of a coefficient on a unit term.
 _COMMON = 1.5  # Standard deviation of the log of the scale that all coefficients share.
 
 
@@ -36,7 +35,7 @@ def learn_flexible(
     )
     columns = np.array(terms.columns(filled, missing), dtype=np.float64)
     rated = np.flatnonzero(np.isin(scores.column, cohort.groups))
-    family = FlexibleFamily(terms, _shape(terms, columns, pilot.labelled, cohort, rated), rated)
+    family = FlexibleFamily(terms, _shape(terms, columns, pilot.labelled, rated), rated)
     start = np.zeros(family.size)
     start[0] = -1
     return family, climb(family.target(pilot, prior), start, family.scale(pilot))[1]
@@ -105,7 +104,7 @@ def _prior(terms: Terms) -> tuple[Floats, Floats]:
     return np.repeat(spreads, counts), np.ascontiguousarray(loading[:, loading.any(axis=0)])
 
 
-def _shape(terms: Terms, columns: Floats, labelled: Bools, cohort: Cohort, rated: Ints) -> Shape:
+def _shape(terms: Terms, columns: Floats, labelled: Bools, rated: Ints) -> Shape:
     spread, loading = _prior(terms)
     weight = np.where(labelled, 0.5 / labelled.sum(), 0.5 / (~labelled).sum())
     powers = [np.vander(z, CURVE_TERMS + 2, increasing=True) for z in columns[: terms.curves]]
@@ -113,12 +112,8 @@ def _shape(terms: Terms, columns: Floats, labelled: Bools, cohort: Cohort, rated
     bends = bends.reshape(terms.curves, CURVE_TERMS + 1, CURVE_TERMS)
     curves = [(each[:, 1:] @ bend).T for each, bend in zip(powers, bends, strict=True)]
     among_labelled = np.vstack([np.zeros(len(labelled)), *columns, *curves])[:, labelled]
-    centre, variance = among_labelled.mean(axis=1), among_labelled.var(axis=1)
-    patients = cohort.n_labelled * cohort.n_unlabelled / len(cohort.labelled)
-    # The common scale is carried whole: how steep g is, is the last thing that the data settle.
-    carried = loading.copy()
-    carried[:, 1:] /= 1 + _INFORMATION * patients * (variance * spread**2)[:, None]
-    return Shape(np.array(_SOFTNESS), loading, carried, spread, centre, bends, len(rated))
+    centre = among_labelled.mean(axis=1)
+    return Shape(np.array(_SOFTNESS), loading, loading, spread, centre, bends, len(rated))
 
 
 def _bends(powers: Floats, weight: Floats) -> Floats:

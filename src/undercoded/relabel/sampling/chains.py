@@ -13,6 +13,7 @@ from undercoded.compute.progress import announce
 from undercoded.relabel.sampling.adaptation import adapt
 from undercoded.relabel.sampling.convergence import STRICT, Convergence, Tolerance, diagnose
 from undercoded.relabel.sampling.hmc import Metric, Point, Trace, advance, point_at
+from undercoded.relabel.sampling.mode import Gaussian
 from undercoded.relabel.sampling.target import Target, density_of
 
 _TUNING = 20
@@ -49,7 +50,7 @@ class _Chain(NamedTuple):
 
 
 def sample(
-    target: Target, gaussian: tuple[Floats, Floats], schedule: Schedule, rng: np.random.Generator
+    target: Target, gaussian: Gaussian, schedule: Schedule, rng: np.random.Generator
 ) -> Posterior:
     """Draw from `target`, starting from the centre and covariance of an approximation."""
     (centre, covariance), (count, draws, max_draws, _) = gaussian, schedule

@@ -7,9 +7,11 @@ from undercoded.compute.arrays import Floats, Ints
 from undercoded.compute.parallel import parallel_map
 from undercoded.relabel.sampling.target import Target, evaluate
 
-_COLUMNS_A_TASK = 16
+_COLUMNS_A_TASK = 12
 _NUDGE = 0.1
-_HELD_SPREAD = 0.2
+
+Gaussian = tuple[Floats, Floats]
+"""A centre and a covariance."""
 
 
 def climb(target: Target, start: Floats, scale: Floats, steps: int = 300) -> tuple[float, Floats]:
@@ -33,26 +35,36 @@ def climb(target: Target, start: Floats, scale: Floats, steps: int = 300) -> tup
     return base - found.fun, start + scale * found.x
 
 
-def approximate(target: Target, start: Floats, scale: Floats) -> tuple[Floats, Floats]:
-    """The centre and covariance of the Gaussian that matches the posterior at a peak.
+def approximate(
+    target: Target, start: Floats, scale: Floats, held_root: Floats | None = None
+) -> Gaussian:
+    """The Gaussian that matches the posterior at a peak.
 
-    Held coordinates get a narrow spread, and the others follow them as the peak would.
+    `held_root` is a root of the held coordinates' covariance. The others follow them as the
+    peak would.
     """
     _, peak = climb(target, start, scale)
     free, held = np.flatnonzero(scale), np.flatnonzero(scale == 0)
-    tasks = np.array_split(free, -(-len(free) // _COLUMNS_A_TASK))
-    moved = np.vstack(parallel_map(_gradients, tasks, target, peak, scale * _NUDGE))
-    # Minus the Hessian's rows, for free coordinates that are counted in their scales.
-    rows = np.nan_to_num(evaluate(target, peak)[1] - moved) / _NUDGE
-    curvature = rows[:, free] * scale[free]
-    values, vectors = linalg.eigh((curvature + curvature.T) / 2, driver="evd")
+    rows = curvature(target, peak, scale) * scale[free, None]
+    square = rows[:, free] * scale[free]  # With the free coordinates counted in their scales.
+    values, vectors = linalg.eigh((square + square.T) / 2, driver="evd")
     steps = vectors * scale[free, None]
     # Along a flat or saddle direction, the spread is kept to about one unit.
     values = np.maximum(np.abs(values), (steps**2).sum(axis=0))
-    root = np.eye(len(start)) * _HELD_SPREAD
+    root = np.eye(len(start))
     root[np.ix_(free, free)] = steps / np.sqrt(values)
-    root[np.ix_(free, held)] = -_HELD_SPREAD * (steps / values) @ (vectors.T @ rows[:, held])
+    root[np.ix_(free, held)] = -(steps / values) @ (vectors.T @ rows[:, held])
+    if held_root is not None:
+        root[:, held] = root[:, held] @ held_root
     return peak, root @ root.T
+
+
+def curvature(target: Target, position: Floats, scale: Floats) -> Floats:
+    """Minus the Hessian's rows for the coordinates that `scale` does not hold."""
+    free, nudges = np.flatnonzero(scale), scale * _NUDGE
+    tasks = np.array_split(free, -(-len(free) // _COLUMNS_A_TASK))
+    moved = np.vstack(parallel_map(_gradients, tasks, target, position, nudges))
+    return np.asarray(np.nan_to_num(evaluate(target, position)[1] - moved) / nudges[free, None])
 
 
 def _gradients(target: Target, position: Floats, nudges: Floats, columns: Ints) -> Floats:

@@ -13,6 +13,7 @@ from undercoded.relabel.cohort import Cohort
 from undercoded.relabel.prior import Prior
 from undercoded.relabel.sampling.chains import Posterior, Schedule
 from undercoded.relabel.sampling.convergence import diagnose
+from undercoded.relabel.sampling.mode import Gaussian
 from undercoded.relabel.student.family import Parameters, StudentFamily, to_parameters, to_positions
 from undercoded.relabel.student.gibbs import gibbs
 from undercoded.relabel.student.posterior import StudentTarget
@@ -43,7 +44,7 @@ def sample_consensus(
     family: StudentFamily,
     cohort: Cohort,
     prior: Prior,
-    gaussian: tuple[Floats, Floats],
+    gaussian: Gaussian,
     shards: int,
     schedule: Schedule,
     rng: np.random.Generator,
