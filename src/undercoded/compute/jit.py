@@ -58,7 +58,7 @@ def _cache_folder(package: str) -> Path:
     digest = hashlib.sha256(Path(__file__).read_bytes())
     compute = Path(__file__).parent
     for path in sorted({*compute.glob("*.py"), *(compute.parent / package).rglob("*.py")}):
-        if b"compute.jit import" in (source := path.read_bytes()):
+        if b"compute.jit import" in (source := path.read_bytes()) or b"from numba" in source:
             digest.update(source)
     root = os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("undercoded", appauthor=False)
     return Path(root) / f"{package}-{digest.hexdigest()[:16]}"

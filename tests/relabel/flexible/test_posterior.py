@@ -5,7 +5,7 @@ from scipy.special import expit, log_expit
 
 from tests.relabel.cohorts import as_cohort, gaussian_labs, numerical_gradient, with_gaps
 from undercoded.relabel.flexible.design import learn_flexible
-from undercoded.relabel.flexible.posterior import log_posterior
+from undercoded.relabel.flexible.posterior import UNIT, log_posterior
 from undercoded.relabel.flexible.scales import approximate_scaled
 from undercoded.relabel.flexible.scores import Scores
 from undercoded.relabel.prior import Prior
@@ -30,6 +30,7 @@ def fitted():
 def naive_log_chance(cohort, family, position):
     named = family.parameters(position)
     columns = np.array(family.terms.columns(*family.terms.scores.filled(cohort.values)), float)
+    columns = np.rint(columns / UNIT) * UNIT
     curves = [
         (z[:, None] ** np.arange(1, 8) @ bends).T
         for z, bends in zip(columns, family.shape.bends, strict=False)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from undercoded.atlas.forest.prefetch import LINE, prefetch
 from undercoded.compute.arrays import Array
 from undercoded.compute.jit import kernel
+from undercoded.compute.prefetch import LINE, prefetch
 
 _MOST_VOTERS = 255  # Trees that vote, so that a row's votes fit in a byte.
 _BRANCH_TO_SHORTLIST = 3  # At which voting takes about as long as measuring.

@@ -13,12 +13,12 @@ from undercoded.atlas.forest.ballot import (
     propose,
     widening_ballots,
 )
-from undercoded.atlas.forest.prefetch import LINE, prefetch
 from undercoded.atlas.forest.trees import MAX_DEPTH, UNIT, Ancestry, Trees
 from undercoded.atlas.nearest import empty_keys, offer, split_keys
 from undercoded.compute.arrays import Array, Floats
 from undercoded.compute.jit import kernel
 from undercoded.compute.parallel import parallel_map
+from undercoded.compute.prefetch import LINE, prefetch
 
 _RECALL = 0.995
 _PROBES = 100

@@ -11,6 +11,7 @@ from undercoded.relabel.family import Axes
 from undercoded.relabel.flexible.posterior import (
     BLOCK,
     RATE_SPREAD,
+    UNIT,
     FlexibleTarget,
     Shape,
     case_log_odds,
@@ -50,12 +51,12 @@ class FlexibleFamily(NamedTuple):
         filled, missing = self.terms.scores.filled(cohort.values)
         members = [(filled[:, a] > 0) & ~missing[:, a] for a in self.rated]
         rates = [member - member[cohort.labelled].mean() for member in members]
-        columns = [*self.terms.columns(filled, missing), *rates]
-        table = _blocks([*columns, base, cohort.labelled], len(filled))
+        labelling = _blocks([*rates, base, cohort.labelled], np.float32)
         # The likelihood falls at neither end: a share of 0 is a plain logistic regression, and 1 is
         # no signal. So the prior is multiplied by pi (1 - pi)^2.
         alpha, beta = prior.hidden_share
-        return FlexibleTarget(table, len(filled), self.shape, alpha + 1.0, beta + 2.0)
+        table = self._table(filled, missing)
+        return FlexibleTarget(table, labelling, len(filled), self.shape, alpha + 1.0, beta + 2.0)
 
     def scale(self, cohort: Cohort) -> Floats:
         scale = np.full(self.size, (1 + cohort.n_labelled / 20) ** -0.5)
@@ -113,8 +114,13 @@ class FlexibleFamily(NamedTuple):
     def _fits_blanks(self) -> bool:
         return bool((self.terms.gaps[:, : self.terms.scores.labs].all(axis=1)).any())
 
+    def _table(self, filled: Array, missing: Bools) -> Array:
+        return _blocks(
+            [np.rint(term / UNIT) for term in self.terms.columns(filled, missing)], np.int16
+        )
+
     def _log_odds(self, filled: Array, missing: Bools, positions: Floats) -> Array:
-        table = _blocks(self.terms.columns(filled, missing), len(filled))
+        table = self._table(filled, missing)
         result = np.empty((len(positions), len(table), BLOCK), dtype=np.float32)
         case_log_odds(table, self.shape, np.ascontiguousarray(positions), result)
         return result.reshape(len(positions), -1)[:, : len(filled)]
@@ -127,9 +133,10 @@ class FlexibleFamily(NamedTuple):
         return np.asarray((root @ [rng.permutation(grid) for _ in root]).T, dtype=np.float32)
 
 
-def _blocks(columns: list[Array], size: int) -> Array:
-    table = np.zeros((-(-size // BLOCK), len(columns), BLOCK), dtype=np.float32)
-    padded = np.zeros(len(table) * BLOCK, dtype=np.float32)
+def _blocks(columns: list[Array], kind: type) -> Array:
+    size = len(columns[0])
+    table: Array = np.zeros((-(-size // BLOCK), len(columns), BLOCK), dtype=kind)
+    padded: Array = np.zeros(len(table) * BLOCK, dtype=kind)
     for j, column in enumerate(columns):
         padded[:size] = column
         table[:, j] = padded.reshape(-1, BLOCK)

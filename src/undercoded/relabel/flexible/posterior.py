@@ -15,12 +15,14 @@ import numpy as np
 
 from undercoded.compute.arrays import Array, Floats
 from undercoded.compute.jit import kernel
+from undercoded.compute.prefetch import LINE, prefetch
 from undercoded.compute.vecmath import F, exp32, log32
 from undercoded.relabel.sampling.target import beta_prior, register, softplus
 
 BLOCK = 512
 CURVE_TERMS = 6  # A lab's curve is a polynomial in its score, with the powers 2 to 7.
 RATE_SPREAD = 1.5
+UNIT = F(2**-14)
 
 
 class Shape(NamedTuple):
@@ -56,13 +58,15 @@ class Shape(NamedTuple):
 
 
 class FlexibleTarget(NamedTuple):
-    """`table` is (blocks, columns, BLOCK) float32, and holds `size` rows.
+    """Both tables are (blocks, columns, BLOCK), and hold `size` rows.
 
-    Its columns are g's linear terms, starting with the curves' scores; the groups' indicators;
-    the log odds of being labelled if the features said nothing; and the label.
+    `table` has g's linear terms, starting with the curves' scores. It is int16, in steps of `UNIT`,
+    since reading it from memory sets the pace. `labelling` is float32: the groups' indicators, the
+    log odds of being labelled if the features said nothing, and the label.
     """
 
     table: Array
+    labelling: Array
     size: int
     shape: Shape
     alpha: float
@@ -112,12 +116,14 @@ def predict(block: Array, size: int, linear: Array, powers: Array, out: Array) -
     for j in range(len(powers)):
         w1, (w2, w3, w4, w5, w6, w7) = linear[1 + j], powers[j]
         for i in range(size):
-            z = block[j, i]
+            z = F(block[j, i]) * UNIT
             out[i] += z * (w1 + z * (w2 + z * (w3 + z * (w4 + z * (w5 + z * (w6 + z * w7))))))
-    for j in range(len(powers), len(linear) - 1):
-        w1 = linear[1 + j]
+    last = len(linear) - 2
+    for j in range(len(powers), last + 1, 2):  # Two at a time: the stores set the pace.
+        k, w1 = min(j + 1, last), linear[1 + j] * UNIT
+        w2 = linear[1 + k] * UNIT * F(k > j)
         for i in range(size):
-            out[i] += w1 * block[j, i]
+            out[i] += w1 * F(block[j, i]) + w2 * F(block[k, i])
 
 
 @kernel
@@ -169,16 +175,16 @@ def log_posterior(
     g, excess = work[0], work[1]
     cases, unlabelled = 0.0, 0.0
     for b in range(len(target.table)):  # Iterating would hide that a block is contiguous.
-        block = target.table[b]
+        block, labelling = target.table[b], target.labelling[b]
         size = min(BLOCK, target.size - b * BLOCK)
         predict(block, size, linear, powers, g)
         for i in range(size):
-            excess[i] = block[terms + shape.rates, i] - F(log_share)
+            excess[i] = labelling[shape.rates, i] - F(log_share)
         for r in range(shape.rates):
             rate = F(RATE_SPREAD * position[first_rate + r])
             for i in range(size):
-                excess[i] += rate * block[terms + r, i]
-        sums = _likelihood(size, F(k), block[terms + shape.rates + 1], work)
+                excess[i] += rate * labelling[r, i]
+        sums = _likelihood(size, F(k), labelling[shape.rates + 1], work)
         height += float(sums[0])
         gradient[0] -= sums[1] * (1 - math.exp(log_share))
         gradient[1] -= sums[2] * k * shape.softness[1]
@@ -186,10 +192,11 @@ def log_posterior(
         cases += float(sums[4])
         unlabelled += float(sums[5])
         for r in range(shape.rates):
-            gradient[first_rate + r] += RATE_SPREAD * _dot(size, excess, block[terms + r])
+            gradient[first_rate + r] += RATE_SPREAD * _dot(size, excess, labelling[r])
         _add_power_sums(size, g, block, slope, power_slope)
         for j in range(curves, terms):
-            slope[1 + j] += _dot(size, g, block[j])
+            _fetch_from_next(block, j)
+            slope[1 + j] += _dot(size, g, block[j]) * UNIT
     gradient[0] += slope[0]
 
     for c in range(len(values)):
@@ -252,19 +259,27 @@ def _likelihood(size: int, k: np.float32, label: Array, work: Array) -> tuple[np
 
 
 @kernel
+def _fetch_from_next(block: Array, column: int) -> None:
+    """The slopes are summed over a block that is in the cache, so the next can come meanwhile."""
+    for i in range(0, BLOCK, LINE * 2):
+        prefetch(block, block.size + column * BLOCK + i)
+
+
+@kernel
 def _dot(size: int, one: Array, other: Array) -> np.float32:
     total = F(0)
     for i in range(size):
-        total += one[i] * other[i]
+        total += one[i] * F(other[i])
     return total
 
 
 @kernel
 def _add_power_sums(size: int, weight: Array, block: Array, slope: Floats, out: Floats) -> None:
     for j in range(len(out)):
+        _fetch_from_next(block, j)
         s1, s2, s3, s4, s5, s6, s7 = F(0), F(0), F(0), F(0), F(0), F(0), F(0)
         for i in range(size):
-            z = block[j, i]
+            z = F(block[j, i]) * UNIT
             square, first = z * z, weight[i] * z
             third = first * square
             fifth = third * square

@@ -42,9 +42,10 @@ def learn_student(cohort: Cohort, pilot: Cohort, prior: Prior) -> tuple[StudentF
         if (power == family.lab_scale.power).all():
             break
         family = plain._replace(lab_scale=plain.lab_scale.with_power(power, pilot.values[:, labs]))
-        best = best_mode(family, pilot, prior, start_from_labelled(family, pilot))
+        _, best = climb(family.target(pilot, prior), best, family.scale(pilot))
     if family is plain:
         return plain, peak
+    best = best_mode(family, pilot, prior, best)
     fits = [
         _held_out_fit(each, pilot, prior, mode) for each, mode in ((plain, peak), (family, best))
     ]

@@ -1,4 +1,4 @@
-"""Ask for memory ahead of its use: a search waits on scattered reads more than on arithmetic."""
+"""Ask for memory ahead of its use: some kernels wait on reads more than on arithmetic."""
 
 from typing import Any
 
