@@ -184,3 +184,13 @@ def test_a_sample_by_label_finds_the_same_share_and_scores_everyone():
     assert model.notes_ == ("The curve was fitted to a random 3,000 patients, and scores all.",)
     assert model.hidden_share_.mean == pytest.approx(0.15 / 0.9, abs=0.025)
     assert model.probability_.mean() == pytest.approx(0.25, abs=0.025)
+
+
+def test_a_limit_on_the_flexible_family_changes_nothing_of_the_t():
+    X, labelled, _ = paper_case(1, n_labelled=300)
+    whole, limited = (
+        PUMixture(draws=20, max_draws=20, max_patients=most).fit(X, labelled)
+        for most in (None, 1000)
+    )
+    assert limited.family_ == "t"
+    np.testing.assert_array_equal(limited.probability_, whole.probability_)

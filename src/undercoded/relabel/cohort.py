@@ -79,7 +79,7 @@ class Cohort(NamedTuple):
             if len(known) and np.ptp(known):
                 key[seen] += weight * (known - known.mean()) / known.std() + shift
         key += self.labelled * (np.ptp(key) + 1)
-        return self.take(np.argsort(key)[rng.permutation(len(key))])
+        return self.take(np.argsort(key, kind="stable")[rng.permutation(len(key))])
 
     def sample(self, labelled: int, unlabelled: int) -> Self:
         """The first so many labelled and unlabelled patients. Rows must be shuffled."""

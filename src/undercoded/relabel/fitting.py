@@ -26,6 +26,7 @@ from undercoded.relabel.testing import with_testing
 
 # The sample on which families are tried: labelled patients, and unlabelled ones.
 _PILOT = 2000, 6000
+_ENOUGH_FOR_PILOT = 30_000
 _MOST_LABS_FOR_AUTO = 12
 # The flexible family's coefficients are never read one by one, so they need less than the share.
 _FLEXIBLE = Tolerance(1.01, 400, 1.05, 100)
@@ -60,8 +61,10 @@ def fit_cohort(cohort: Cohort, settings: Settings, rng: np.random.Generator) -> 
     scores = Scores.of(cohort, cohort.take(slice(20_000)))
     if not len(scores.column):
         raise UndercodedError("Every level of the features is too rare to learn from; add labs.")
-    limited = with_testing(_limited(cohort, settings.max_patients), scores)
-    comparison = _compare(cohort, limited, scores, settings, rng)
+    most = settings.max_patients
+    tested = with_testing(_limited(cohort, most and max(most, _ENOUGH_FOR_PILOT)), scores)
+    limited = _limited(tested, most)
+    comparison = _compare(cohort, limited, tested.sample(*_PILOT), scores, settings, rng)
 
     announce("Finding the posterior's peak")
     family, peak = comparison.chosen.family, comparison.chosen.peak
@@ -96,9 +99,14 @@ def _sample_student(
 
 
 def _compare(
-    cohort: Cohort, limited: Cohort, scores: Scores, settings: Settings, rng: np.random.Generator
+    cohort: Cohort,
+    limited: Cohort,
+    pilot: Cohort,
+    scores: Scores,
+    settings: Settings,
+    rng: np.random.Generator,
 ) -> Comparison:
-    prior, pilot = settings.prior, limited.sample(*_PILOT)
+    prior = settings.prior
     family, peak = learn_flexible(scores, limited, pilot, prior)
     flexible = assess(family, peak, pilot, prior)
     if not flexible.has_signal:
@@ -112,7 +120,7 @@ def _compare(
 
 
 def _limited(cohort: Cohort, most: int | None) -> Cohort:
-    """The patients that the flexible family is fitted to, and that the pilot is taken from.
+    """The patients that the flexible family is fitted to.
 
     Its likelihood is of odds, so sampling by label leaves it valid, as in a case-control study.
     Past the default limit the error in g's shape outweighs what more patients would add.

@@ -191,15 +191,13 @@ class PUMixture(ClassifierMixin, BaseEstimator):
         case = scoring.probability(self._family, positions, values)
         if self._recalibration:
             case = self._recalibration.apply(case)
-        return np.column_stack([1 - case, case] if self._case_column else [case, 1 - case])
+        return np.column_stack([1 - case, case] if self.case_column else [case, 1 - case])
 
     def predict(self, X: Any) -> Array:
         """The coded class from a probability of 0.5, and for nobody if the data cannot tell."""
-        is_case = self.predict_proba(X)[:, self._case_column] >= 0.5
+        is_case = self.predict_proba(X)[:, self.case_column] >= 0.5
         is_case &= self.verdict_.status != "not_identified"
-        return np.asarray(
-            self.classes_[np.where(is_case, self._case_column, 1 - self._case_column)]
-        )
+        return np.asarray(self.classes_[np.where(is_case, self.case_column, 1 - self.case_column)])
 
     def log_odds_draws(self, X: Any, n_draws: int = 100) -> Array:
         """(n_draws, n) float32: an uncoded patient's log odds of disease under evenly spaced draws.
@@ -287,5 +285,6 @@ class PUMixture(ClassifierMixin, BaseEstimator):
         return self._coded_share + (1 - self._coded_share) * self._shares
 
     @property
-    def _case_column(self) -> int:
+    def case_column(self) -> int:
+        """The column of `predict_proba` that holds the chance of being a case."""
         return 1 if self.pos_label is None else self.classes_.tolist().index(self.pos_label)

@@ -39,8 +39,13 @@ def probability(family: Family, positions: Floats, values: Floats) -> Floats:
 
 def chances(family: Family, positions: Floats, values: Floats) -> Array:
     """(positions, rows) float32: that chance under each position."""
-    result = np.ascontiguousarray(family.log_odds(values, positions))
-    _to_chances(result.reshape(-1))
+    return to_chances(family.log_odds(values, positions))
+
+
+def to_chances(odds: Array) -> Array:
+    """`expit` in float32, several times as fast as SciPy's. It may overwrite `odds`."""
+    result = np.ascontiguousarray(odds, np.float32)
+    _expit(result.reshape(-1))
     return result
 
 
@@ -60,6 +65,6 @@ def _probability(family: Family, positions: Floats, values: Floats) -> Floats:
 
 
 @kernel
-def _to_chances(odds: Array) -> None:
+def _expit(odds: Array) -> None:
     for i in range(len(odds)):
         odds[i] = F(1) / (F(1) + exp32(-odds[i]))

@@ -27,7 +27,7 @@ def with_testing(cohort: Cohort, scores: Scores) -> Cohort:
     sample = cohort.sample(_SAMPLE, _SAMPLE)
     design = np.column_stack([sample.labelled, _table(sample, scores, chain)]).astype(np.float64)
     steps = list(enumerate(chain))
-    slopes = np.array(parallel_map(_link, steps, design, width), dtype=np.float32)
+    slopes = np.array(parallel_map(_link, steps, design, width, local=True), dtype=np.float32)
 
     table = _table(cohort, scores, chain)
     sign, if_unlabelled = 2 * table[:, 1 + width :] - 1, table @ slopes[:, 1:].T

@@ -176,8 +176,7 @@ def _results(model: Any, ids: pl.Series, features: pl.DataFrame) -> pl.DataFrame
         # Imported here, so that neither kind of model waits for the other's libraries.
         results = import_module("undercoded.workflows.mapping").placements(model, features)
     else:
-        case = 1 if model.pos_label is None else model.classes_.tolist().index(model.pos_label)
-        probability = model.predict_proba(features)[:, case].astype(np.float64)
+        probability = model.predict_proba(features)[:, model.case_column].astype(np.float64)
         relabelled = (probability >= 0.5) & (model.verdict_.status != "not_identified")
         results = pl.DataFrame(
             {"probability": probability.round(DECIMALS), "relabelled": relabelled.astype(np.int8)}

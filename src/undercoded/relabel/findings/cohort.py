@@ -11,6 +11,7 @@ from undercoded.compute.arrays import Bools, Floats, Ints
 from undercoded.errors import UndercodedError
 from undercoded.relabel.findings.odds import log_odds, shift_to_share
 from undercoded.relabel.findings.review import Reviewed
+from undercoded.relabel.scoring import to_chances
 from undercoded.table.features import Column, encode_like
 from undercoded.table.frames import as_frame
 from undercoded.table.names import find_column
@@ -74,22 +75,14 @@ def case_draws(
         block = rows[start : start + step]
         odds, coded = model.log_odds_draws(frame[block], n_draws), model.labelled_[block]
         if review is None:
-            draws = _chances(odds)
+            draws = to_chances(odds)
             draws[:, coded] = 1
         else:
-            draws = _chances(review.recalibration.of_log_odds(odds) + shifts)
+            draws = to_chances(review.recalibration.of_log_odds(odds) + shifts)
             draws[:, coded] = true_codes[:, None]
             known = review.answered[block]
             draws[:, known] = review.probability[block[known]]
         yield block, rng.random(draws.shape, np.float32) < draws
-
-
-def _chances(odds: Floats) -> Floats:
-    """`expit` in place, through NumPy's vectorised `exp`: several times as fast as SciPy's."""
-    with np.errstate(over="ignore"):
-        np.exp(np.negative(odds, out=odds), out=odds)
-    odds += 1
-    return np.divide(1, odds, out=odds)
 
 
 def _review_shifts(

@@ -21,10 +21,11 @@ from undercoded.relabel.student.scale import LabScale
 
 _MOST_PARAMETERS = 1600  # Strata are pooled until the sampler's dense metric is this small.
 _ROUNDS = 3
+_ROWS_FOR_SPREAD = 100_000
 
 
 def learn_student(cohort: Cohort, pilot: Cohort, prior: Prior) -> tuple[StudentFamily, Floats]:
-    """The family for `cohort`, and its best mode on `pilot`, a shuffled sample of it."""
+    """The family for the shuffled `cohort`, and its best mode on `pilot`, a sample of it."""
     labs = cohort.labs
     if not 1 <= len(labs) <= MAX_LABS:
         raise UndercodedError(
@@ -41,7 +42,9 @@ def learn_student(cohort: Cohort, pilot: Cohort, prior: Prior) -> tuple[StudentF
         power = likeliest_powers(family, pilot, best)
         if (power == family.lab_scale.power).all():
             break
-        family = plain._replace(lab_scale=plain.lab_scale.with_power(power, pilot.values[:, labs]))
+        family = plain._replace(
+            lab_scale=plain.lab_scale.with_power(power, cohort.values[:_ROWS_FOR_SPREAD, labs])
+        )
         _, best = climb(family.target(pilot, prior), best, family.scale(pilot))
     if family is plain:
         return plain, peak

@@ -17,7 +17,6 @@ from undercoded.report.disclosure.threshold import Json, Threshold, significant,
 
 _PATIENTS, _POINTS, _DRAWS = 100, 17, 100
 _RARE = 1e-4
-_MOST_RANKED = 100_000
 _MOST_LEVELS = 8
 _MOST_BANDS = 5
 _TRACE_LENGTH = 150
@@ -63,8 +62,6 @@ def odds_curves(
 def _stand_ins(model: PUMixture) -> tuple[Ints, Floats]:
     """A few uncoded patients, as many likely cases as not, and weights to stand for them all."""
     uncoded = np.flatnonzero(~model.labelled_)
-    if len(uncoded) > _MOST_RANKED:
-        uncoded = np.random.default_rng(0).choice(uncoded, _MOST_RANKED)
     uncoded = uncoded[np.argsort(model.probability_[uncoded], kind="stable")]
     case = np.clip(model.probability_[uncoded], _RARE, 1 - _RARE)
     chance = (case / case.sum() + (1 - case) / (1 - case).sum()) / 2
