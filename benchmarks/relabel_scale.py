@@ -1,6 +1,6 @@
-"""The time and memory of `relabel` and `score` as tables grow longer, wider and gappier.
+"""The time and memory of `relabel` as tables grow longer, wider and gappier.
 
-Name the parts to run: t, default, millions, cores, score.
+Name the parts to run: t, default, millions, cores.
 """
 
 import json
@@ -62,23 +62,6 @@ def measure(rows, labs, gaps, skewed, family, cores=None):
     return rows, labs, f"{gaps:.0%}", cores or "all", *found, *usage
 
 
-def measure_score(files=20, rows=1_000_000):
-    """A data set of Parquet files, scored with a model of the first 40,000 rows."""
-    frame, _ = table(rows, 3, 0.1, True)
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "patients").mkdir()
-        for part in range(files):
-            numbered = frame.with_row_index("patient_id", part * rows)
-            numbered.write_parquet(folder / f"patients/{part:02}.parquet")
-        numbered[:40_000].write_parquet(folder / "table.parquet")
-        run_command(
-            "relabel", folder / "table.parquet", "--label", "coded", "--out", folder / "out"
-        )
-        model, scores = folder / "out/model.undercoded", folder / "scores.parquet"
-        return files * rows, *run_command("score", model, folder / "patients", "--out", scores)
-
-
 def main(parts):
     for family in ("t", "flexible"):  # Compiling is not counted.
         measure(2000, 3, 0.1, False, family)
@@ -87,13 +70,11 @@ def main(parts):
     cases = [
         (*case, cores)
         for part in parts
-        for case in PARTS.get(part, ())
+        for case in PARTS[part]
         for cores in ((1, 2) if part == "cores" else (None,))
     ]
     print_table(header, (measure(*case) for case in cases))
-    if "score" in parts:
-        print_table(("Rows scored", *usage), [measure_score()])
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or [*PARTS, "score"])
+    main(sys.argv[1:] or PARTS)
