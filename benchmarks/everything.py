@@ -164,9 +164,9 @@ def first(case: Case) -> Timings:
         yield name, run_command(name, table, *options, "--out", case.folder / name, env=empty)
 
 
-METHODS = {"mixture": mixture, "forest": forest, "values": values, "map": patient_map}
 ONCE = {"start": start, "first": first}
-PARTS = {**METHODS, "commands": commands, **ONCE}
+PARTS = {"mixture": mixture, "forest": forest, "values": values, "map": patient_map}
+PARTS |= {"commands": commands, **ONCE}
 
 
 def timings(part: str, rows: int, shape: str) -> Iterator[list[object]]:
@@ -180,8 +180,7 @@ def table(options: argparse.Namespace) -> Iterator[list[object]]:
         if part in ONCE:
             yield from timings(part, 500, "plain")
             continue
-        if part in METHODS:  # Imports and kernels are `start`'s and `first`'s to count.
-            list(timings(part, 500, "plain"))
+        list(timings(part, 500, "plain"))  # Compiling is `first`'s to count.
         for rows in options.rows:
             for shape in options.shapes:
                 yield from timings(part, rows, shape)

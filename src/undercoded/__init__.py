@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from undercoded.compute.lazy import import_name
 from undercoded.errors import UndercodedError
 
 if TYPE_CHECKING:
@@ -29,9 +30,7 @@ __all__ = ["UndercodedError", *_HOMES]
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version(__name__)
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return import_name(__name__, _HOMES, name)
 
 
 def __dir__() -> list[str]:

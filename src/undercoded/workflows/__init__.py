@@ -1,7 +1,8 @@
 """A table and options in, results and files out: what the commands and notebooks call."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from undercoded.compute.lazy import import_name
 
 if TYPE_CHECKING:
     from undercoded.workflows.comparing import compare as compare
@@ -27,6 +28,4 @@ __all__ = [*_HOMES]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return import_name(__name__, _HOMES, name)

@@ -1,7 +1,8 @@
 """What turns an estimate into a finding: sensitivity, chart review, subgroups, the hand-off."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from undercoded.compute.lazy import import_name
 
 if TYPE_CHECKING:
     from undercoded.relabel.findings.charts import draw_charts as draw_charts
@@ -31,6 +32,4 @@ __all__ = [*_HOMES]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return import_name(__name__, _HOMES, name)
