@@ -3,6 +3,7 @@ import pytest
 
 from undercoded import PUMixture, UndercodedError
 from undercoded.relabel.findings import severity_curve
+from undercoded.relabel.findings.gap import Belief, draw_hidden_shares, pool
 from undercoded.simulate import severity_gap
 
 
@@ -47,3 +48,11 @@ def test_a_severity_that_only_coded_patients_have_is_refused(gapped):
     stage = np.where(cohort.labelled, cohort.X["lab1"], np.nan)
     with pytest.raises(UndercodedError, match="mostly missing among unlabelled"):
         severity_curve(model, cohort.X, stage)
+
+
+def test_coded_patients_who_all_look_alike_still_give_a_curve():
+    rng, labelled = np.random.default_rng(0), np.arange(400) < 10
+    odds = np.where(labelled, rng.normal(2, 1e-4, 400), rng.normal(-2, 2, 400))
+    cells = pool(labelled, odds, None, np.zeros(400, int), np.array([-1.0]))
+    shares = draw_hidden_shares(cells, np.array([4.0]), Belief(1, 1, 0), 50, rng)
+    assert ((shares > 0) & (shares < 1)).all()

@@ -22,6 +22,7 @@ from undercoded.compute.arrays import Bools, Floats, Ints
 _COARSE = np.linspace(-8.0, 6.0, 15)  # Logits of the hidden share.
 _NEGLIGIBLE = 8.0  # A log density this far below the peak.
 _STEPS = 10
+_SURE = 60.0  # Log odds. If the coded all look alike, others lie thousands of deviations away.
 _SICKEST = 0.2  # This share of the coded patients marks the sickest-looking cells.
 _BENDS = (0.1, 0.4, 0.7)  # Quantiles of the coded patients' log odds.
 _LEVEL_SD, _SLOPE_SD, _BEND_SD, _SEVERITY_SD = 5.0, 0.75, 0.4, 1.0
@@ -155,7 +156,8 @@ def _hidden_for_each_coded(cells: Cells, slopes: Floats, hidden: Floats) -> Floa
     """
     deviation = np.ones_like(hidden)
     for _ in range(_STEPS):
-        against = np.exp(-cells.offset - (slopes / deviation)[..., None] * cells.severity)
+        log_odds = cells.offset + (slopes / deviation)[..., None] * cells.severity
+        against = np.exp(-np.clip(log_odds, -_SURE, _SURE))
         against *= (hidden / (against @ cells.coded))[..., None]
         cases = cells.coded * (1 + against) / (cells.coded.sum() + hidden)[..., None]
         variance = cases @ cells.severity_square - (cases @ cells.severity) ** 2
