@@ -5,6 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from undercoded.compute.arrays import Array, Bools, Floats, Ints
+from undercoded.compute.parallel import parallel_map
+from undercoded.compute.sorting import stable_order
 from undercoded.table.features import Column
 
 
@@ -69,17 +71,14 @@ class Cohort(NamedTuple):
         Nor does it depend on units or on the names of categories, so neither do the choices
         that are made on a sample.
         """
+        tasks = [
+            (*column, *rng.random(2)) for column in zip(self.columns, self.values.T, strict=True)
+        ]
         key = np.zeros(len(self.labelled))
-        for column, values in zip(self.columns, self.values.T, strict=True):
-            seen = ~np.isnan(values)
-            known = values[seen]
-            if column.is_category:
-                known = np.bincount(known.astype(np.intp))[known.astype(np.intp)]
-            weight, shift = rng.random(2)
-            if len(known) and np.ptp(known):
-                key[seen] += weight * (known - known.mean()) / known.std() + shift
+        for part in parallel_map(_sorting_key, tasks, local=True):
+            key += part
         key += self.labelled * (np.ptp(key) + 1)
-        return self.take(np.argsort(key, kind="stable")[rng.permutation(len(key))])
+        return self.take(stable_order(key)[rng.permutation(len(key))])
 
     def sample(self, labelled: int, unlabelled: int) -> Self:
         """The first so many labelled and unlabelled patients. Rows must be shuffled."""
@@ -90,3 +89,15 @@ class Cohort(NamedTuple):
         """Disjoint sets of rows, each with its share of the labelled. Rows must be shuffled."""
         rank = np.where(self.labelled, self.labelled.cumsum(), (~self.labelled).cumsum())
         return [rank % count == fold for fold in range(count)]
+
+
+def _sorting_key(task: tuple[Column, Floats, float, float]) -> Floats:
+    """A column standardised, stretched and shifted, with zero in its gaps."""
+    column, values, weight, shift = task
+    seen, key = ~np.isnan(values), np.zeros(len(values))
+    known = values[seen]
+    if column.is_category:
+        known = np.bincount(known.astype(np.intp))[known.astype(np.intp)]
+    if len(known) and np.ptp(known):
+        key[seen] = weight * (known - known.mean()) / known.std() + shift
+    return key

@@ -20,7 +20,7 @@ _TUNING = 20
 _WINDOWS = (25, 50, 100)
 # With steps this long the approximation has little left to learn.
 _LONG_STEP = 0.7
-_SECONDS_A_CALL = 0.7
+_SECONDS_A_CALL = 1.3
 
 
 class Schedule(NamedTuple):

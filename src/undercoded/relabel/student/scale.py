@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from undercoded.compute.arrays import Floats
+from undercoded.compute.parallel import parallel_map
 
 _LARGEST = 1e6  # Beyond this a squared distance would overflow float32.
 
@@ -19,7 +20,7 @@ class LabScale(NamedTuple):
 
     @classmethod
     def of(cls, labs: Floats) -> Self:
-        centre, spread = np.array([_middle_and_spread(lab) for lab in labs.T]).T
+        centre, spread = np.array(parallel_map(_middle_and_spread, list(labs.T), local=True)).T
         return cls(centre, spread, np.ones_like(spread), np.ones_like(spread))
 
     def with_power(self, power: Floats, labs: Floats) -> Self:

@@ -9,6 +9,7 @@ import polars as pl
 from scipy.special import expit, logit
 
 from undercoded.compute.arrays import Floats, Ints
+from undercoded.compute.sorting import stable_order
 from undercoded.relabel.cohort import Cohort
 from undercoded.relabel.mixture import PUMixture
 from undercoded.relabel.quantiles import observed
@@ -62,7 +63,7 @@ def odds_curves(
 def _stand_ins(model: PUMixture) -> tuple[Ints, Floats]:
     """A few uncoded patients, as many likely cases as not, and weights to stand for them all."""
     uncoded = np.flatnonzero(~model.labelled_)
-    uncoded = uncoded[np.argsort(model.probability_[uncoded], kind="stable")]
+    uncoded = uncoded[stable_order(model.probability_[uncoded])]
     case = np.clip(model.probability_[uncoded], _RARE, 1 - _RARE)
     chance = (case / case.sum() + (1 - case) / (1 - case).sum()) / 2
     chosen = np.searchsorted(chance.cumsum(), (np.arange(_PATIENTS) + 0.5) / _PATIENTS)
