@@ -69,8 +69,7 @@ def describe_classes(
 
 def _bins(cohort: Cohort, strata: Strata) -> _Bins:
     cuts, means = [], []
-    for j in cohort.labs:
-        ordered = observed(cohort.values[:, j])
+    for ordered in parallel_map(observed, [cohort.values[:, j] for j in cohort.labs], local=True):
         ordered = ordered if len(ordered) else np.array([np.nan])
         edges = bin_edges(ordered, _SHARES)
         cuts.append(ordered[edges[1:-1]])

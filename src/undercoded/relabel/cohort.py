@@ -78,7 +78,12 @@ class Cohort(NamedTuple):
         for part in parallel_map(_sorting_key, tasks, local=True):
             key += part
         key += self.labelled * (np.ptp(key) + 1)
-        return self.take(stable_order(key)[rng.permutation(len(key))])
+        order = stable_order(key)[rng.permutation(len(key))]
+        # Column by column, which is quicker to gather and to read.
+        *values, labelled, testing = parallel_map(
+            _gather, [*self.values.T, self.labelled, self.testing], order, local=True
+        )
+        return self._replace(values=np.array(values).T, labelled=labelled, testing=testing)
 
     def sample(self, labelled: int, unlabelled: int) -> Self:
         """The first so many labelled and unlabelled patients. Rows must be shuffled."""
@@ -91,11 +96,15 @@ class Cohort(NamedTuple):
         return [rank % count == fold for fold in range(count)]
 
 
+def _gather(order: Ints, column: Array) -> Array:
+    return column.take(order)
+
+
 def _sorting_key(task: tuple[Column, Floats, float, float]) -> Floats:
     """A column standardised, stretched and shifted, with zero in its gaps."""
     column, values, weight, shift = task
     seen, key = ~np.isnan(values), np.zeros(len(values))
-    known = values[seen]
+    known: Array = values[seen]
     if column.is_category:
         known = np.bincount(known.astype(np.intp))[known.astype(np.intp)]
     if len(known) and np.ptp(known):
