@@ -17,11 +17,11 @@ from undercoded.report.explorer import explorer_page
 REPEATS, POINTS = 3, 100_000
 # The same command, which then neither draws nor imports anything to draw with.
 WITHOUT_REPORT = """
-import sys
-from undercoded.cli import main
+from undercoded.cli import program
 from undercoded.workflows.reported import Reported
-Reported._write_pages = lambda self, folder: None
-main(sys.argv[1:])
+assert Reported.report and Reported.shareable
+Reported.report, Reported.shareable = lambda self: None, {}
+program()
 """
 MILLISECONDS = """action => {
     const start = performance.now(), run = new Function(action);
