@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from undercoded.atlas.blocks import by_columns
 from undercoded.compute.arrays import Array, Bools, Floats, Ints
+from undercoded.table.blocks import by_columns
 from undercoded.table.features import Column, Features
 
 GAP = 255

@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from undercoded.atlas.blocks import blocks, by_blocks
 from undercoded.atlas.estimator import TableEstimator, check_counts
 from undercoded.compute.arrays import Array, Floats, Ints
 from undercoded.compute.parallel import parallel_map
 from undercoded.compute.threads import one_blas_thread
 from undercoded.errors import UndercodedError
+from undercoded.table.blocks import blocks, by_blocks
 from undercoded.table.features import Features
 
 # Each takes a block of rows, and can be sent to another process.

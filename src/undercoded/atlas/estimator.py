@@ -8,9 +8,9 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from undercoded.atlas.blocks import by_columns
 from undercoded.compute.arrays import Array, Floats
 from undercoded.errors import UndercodedError
+from undercoded.table.blocks import by_columns
 from undercoded.table.container import Stored, stored_parameters, write_model
 from undercoded.table.features import Column, Features, encode, encode_like
 from undercoded.table.frames import as_frame, has_names

@@ -9,7 +9,6 @@ from sklearn.base import TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
-from undercoded.atlas.blocks import blocks
 from undercoded.atlas.distance import Distance, Represent, Search
 from undercoded.atlas.estimator import TableEstimator, check_counts, pack, unpack
 from undercoded.atlas.forest.mural import MuralForest
@@ -26,6 +25,7 @@ from undercoded.compute.progress import announce
 from undercoded.compute.seeds import Seed, generators
 from undercoded.compute.threads import one_blas_thread
 from undercoded.errors import UndercodedError
+from undercoded.table.blocks import blocks
 from undercoded.table.container import Stored
 
 MAP_TREES = 100  # Diffusion averages away the noise that more trees would.

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from undercoded.atlas.blocks import by_columns
 from undercoded.compute.arrays import Floats, Ints
+from undercoded.table.blocks import by_columns
 from undercoded.table.features import Column, Features
 
 _WORTH_NAMING = 0.2

@@ -18,8 +18,9 @@ from undercoded.relabel.cohort import Cohort
 from undercoded.relabel.estimate import Estimate
 from undercoded.relabel.family import Family
 from undercoded.relabel.quantiles import bin_edges, bin_means, observed
-from undercoded.relabel.scoring import chances, row_blocks
+from undercoded.relabel.scoring import ROWS_A_TASK, chances
 from undercoded.relabel.strata import Strata, find_strata
+from undercoded.table.blocks import blocks
 
 _SHARES = np.linspace(0, 1, 41)[1:-1]
 _BLOCKS_A_ROUND = 32
@@ -49,9 +50,8 @@ def describe_classes(
 ) -> Classes:
     """Score `cohort` under each of `positions`, and summarise both classes."""
     bins = _bins(cohort, find_strata(cohort, np.empty(0, int)))
-    tasks = [
-        (cohort.values[rows], cohort.labelled[rows]) for rows in row_blocks(len(cohort.values))
-    ]
+    values, labelled = blocks(cohort.values, ROWS_A_TASK), blocks(cohort.labelled, ROWS_A_TASK)
+    tasks = list(zip(values, labelled, strict=True))
     tally: Floats = np.zeros(())
     pieces, doubt = [], 0.0
     for start in range(0, len(tasks), _BLOCKS_A_ROUND):

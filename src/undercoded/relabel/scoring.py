@@ -10,21 +10,18 @@ from undercoded.compute.jit import kernel
 from undercoded.compute.parallel import parallel_map
 from undercoded.compute.vecmath import F, exp32
 from undercoded.relabel.family import Family
+from undercoded.table.blocks import blocks
 
 Result = TypeVar("Result")
 
 SCORING_DRAWS = 200
-_ROWS_A_TASK = 8192
+ROWS_A_TASK = 8192
 
 
 def spaced(positions: Floats, count: int) -> Floats:
     """`count` evenly spaced draws out of (chains, draws, parameters)."""
     flat = positions.reshape(-1, positions.shape[-1])
     return flat[np.arange(count) * len(flat) // count]
-
-
-def row_blocks(count: int) -> list[slice]:
-    return [slice(start, start + _ROWS_A_TASK) for start in range(0, count, _ROWS_A_TASK)]
 
 
 def log_odds(family: Family, positions: Floats, values: Floats) -> Array:
@@ -52,7 +49,7 @@ def to_chances(odds: Array) -> Array:
 def _by_block(
     function: Callable[..., Result], family: Family, positions: Floats, values: Floats
 ) -> list[Result]:
-    tasks = [values[block] for block in row_blocks(len(values))]
+    tasks = blocks(values, ROWS_A_TASK)
     return parallel_map(function, tasks, family, positions, stage="Scoring patients")
 
 

@@ -3,13 +3,13 @@
 from functools import cached_property, partial
 from typing import Any
 
-from undercoded.atlas.blocks import by_blocks
 from undercoded.atlas.distance import Measure, Search
 from undercoded.atlas.forest import search
 from undercoded.atlas.forest.ballot import Ballot
 from undercoded.atlas.forest.search import Targets
 from undercoded.atlas.forest.trees import Ancestry, Trees, route, trace
 from undercoded.compute.arrays import Array, Floats, Ints
+from undercoded.table.blocks import by_blocks
 
 
 class Index:

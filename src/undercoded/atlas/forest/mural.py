@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from undercoded.atlas.binning import Bins, fit_bins, fit_scores, to_codes, to_scores
-from undercoded.atlas.blocks import by_blocks
 from undercoded.atlas.distance import Distance, Measure, Represent, Search
 from undercoded.atlas.estimator import check_counts, pack, unpack
 from undercoded.atlas.forest.grower import Rules
@@ -21,6 +20,7 @@ from undercoded.compute.arrays import Array, Bools, Floats, Ints
 from undercoded.compute.progress import announce
 from undercoded.compute.seeds import Seed, generators
 from undercoded.errors import UndercodedError
+from undercoded.table.blocks import by_blocks
 from undercoded.table.container import Stored
 from undercoded.table.features import Features
 
