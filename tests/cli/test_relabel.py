@@ -10,7 +10,7 @@ import pytest
 
 from undercoded import PUMixture, load
 from undercoded.cli import main
-from undercoded.simulate import demo_cohort, paper_case
+from undercoded.simulate import examined_cohort, paper_case
 from undercoded.workflows import batches, demonstration, results
 
 READ = ["--label", "coded", "--id", "who", "--missing", "lab1=-999"]
@@ -290,11 +290,13 @@ def test_a_review_that_refutes_the_floor_says_so(study, capsys):
 
 
 def test_the_demo_says_that_it_is_simulated_and_shows_the_truth(tmp_path, capsys, monkeypatch):
-    cohort = demo_cohort(400, 3000)
-    monkeypatch.setattr(demonstration, "demo_cohort", lambda seed: cohort)
+    cohort = examined_cohort(6000)
+    monkeypatch.setattr(demonstration, "examined_cohort", lambda seed: cohort)
     run("demo", "--out", tmp_path)
     said = capsys.readouterr().out
     assert said.startswith("This cohort is simulated")
     assert f"a prevalence of {cohort.prevalence:.1%}" in said
-    assert summary_of(tmp_path)["prevalence"]["mean"] == pytest.approx(cohort.prevalence, abs=0.08)
+    by_exam, by_codes = (it["prevalence"] for it in summary_of(tmp_path)["sources"])
+    assert by_exam["mean"] == pytest.approx(cohort.prevalence, abs=0.03)
+    assert by_codes["low"] < by_codes["mean"] < cohort.prevalence / 2
     assert isinstance(load(tmp_path / "model.undercoded"), PUMixture)

@@ -7,7 +7,7 @@ from scipy.special import logit
 from undercoded.relabel.estimate import Estimate
 from undercoded.relabel.sampling.convergence import Convergence
 from undercoded.relabel.selection import Candidate, Selection
-from undercoded.relabel.verdict import doubts_about, judge, judge_review
+from undercoded.relabel.verdict import doubts_about, judge
 
 NOISE = np.random.default_rng(0).normal(size=400)
 NOISE -= NOISE.mean()
@@ -86,14 +86,3 @@ def test_no_rule_bites_short_of_its_limit(nearly):
 
 def test_the_gravest_doubt_comes_first():
     assert "had not settled" in verdict(True, labelled=20, rhat=1.3).reasons[0]
-
-
-@pytest.mark.parametrize(("high", "status"), [(0.29, "ok"), (0.31, "weak")])
-def test_a_review_is_judged_by_its_own_width_whatever_the_model(high, status):
-    found = judge_review(
-        doubts(False, has_signal=False, share=(0.05, 0.8)), Estimate(0.2, 0.1, high)
-    )
-    assert found.status == status
-    assert "better than chance" in " ".join(found.reasons)
-    assert "or most" not in " ".join(found.reasons)
-    assert "only the charts change a label" in found.reasons[-1]

@@ -76,6 +76,6 @@ def test_a_regressions_evidence_is_its_integrated_likelihood():
         odds = slope * x**2 - 8
         return log_expit(np.where(outcome, odds, -odds)).sum() + stats.norm.logpdf(slope, 0, 2)
 
-    (slope,), found = regress(x[:, None] ** 2, outcome, lambda _: np.array([0.25]), -8.0)
+    (slope,), found, _ = regress(x[:, None] ** 2, outcome, lambda _: np.array([0.25]), -8.0)
     area, _ = integrate.quad(lambda b: np.exp(height(b) - found), slope - 0.5, slope + 0.5)
     assert area == pytest.approx(1, abs=0.02)

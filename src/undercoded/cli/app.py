@@ -38,8 +38,9 @@ app.command(simulate_extract)
 def demo(options: commands.DemoOptions, *, out: Path = Path("undercoded-demo")) -> None:
     """Relabel a simulated cohort, and show the result beside the truth."""
     console.print(
-        "This cohort is simulated: people with diabetes, their routine labs, and a code for "
-        "retinopathy that most cases lack. No real patient is in it."
+        "This cohort is simulated: people with diabetes, their routine labs, a code for "
+        "retinopathy that goes mostly to the sickest, and an eye exam in some. No real patient is "
+        "in it."
     )
     with progress_bar():
         from undercoded.cli.findings import show_relabelling
@@ -51,7 +52,7 @@ def demo(options: commands.DemoOptions, *, out: Path = Path("undercoded-demo")) 
 @app.command
 @with_flags(commands.RelabelOptions)
 def relabel(options: commands.RelabelOptions, *, out: Path, scheduler: Scheduler = None) -> None:
-    """Rank the patients without a diagnosis code, and say how many at least have the disease."""
+    """Rank the patients without a diagnosis code, and say how many have the disease."""
     with progress_bar(), _working_on(scheduler):
         from undercoded.cli.findings import show_relabelling
 
@@ -97,7 +98,9 @@ def score(options: commands.ScoreOptions, *, out: Path, scheduler: Scheduler = N
     show_readings(done.readings, done.notes)
     console.print(f"\nScored {done.rows:,} {'patient' if done.rows == 1 else 'patients'}: {out}")
     if verdict := getattr(done.model, "verdict_", None):
-        console.print("Each probability is that of a patient with these features and no code.")
+        console.print(
+            "Each probability is that of a patient with these features, no code and no test."
+        )
         if verdict.status != "ok" or not done.model.is_identified_ or done.model.follows_diagnosis_:
             console.print(f"The model's verdict was {verdict.status}: {' '.join(verdict.reasons)}")
 

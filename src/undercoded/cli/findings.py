@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from undercoded.cli.console import console, show_table
+from undercoded.relabel.evidence.level import MEASURED
 from undercoded.relabel.findings.answer import Counts
 from undercoded.report import headline
 from undercoded.report.sections.priors import prior_name
@@ -29,15 +30,25 @@ def show_relabelling(results: Relabelling, out: Path, show_priors: bool = False)
     console.print("Next: {} {}".format(*headline.next_step(answer)), style="bold")
     if command := _next_command(results, out):
         console.print(f"  {command}")
+    if answer.is_floor:
+        console.print("Or give a deciding test that some patients had, with --truth or --rule.")
 
     console.print(f"\n{_counts(answer.counts, results.answers)}" if answer.counts else "")
     if answer.is_floor and (at_random := results.scenarios.at_random):
         console.print(
             "A scenario, and no estimate: if cases were coded at random, the prevalence would be "
-            f"{estimate(at_random.prevalence)}. Label sets need --reviewed or --coding random."
+            f"{estimate(at_random.prevalence)}. Label sets need more than a floor."
+        )
+    if design := results.survey:
+        console.print(
+            f"Shares follow the survey's design: {design.psus:,} PSUs in {design.strata:,} "
+            f"{'stratum' if design.strata == 1 else 'strata'}. Counts are of patients."
         )
     if answer.is_known:
-        console.print(f"Brackets hold 95% intervals. {verdict.assumption}")
+        is_range = answer.has_evidence and answer.rests_on not in MEASURED
+        console.print(
+            f"Brackets hold {'ranges' if is_range else '95% intervals'}. {verdict.assumption}"
+        )
     for column in results.subgroups:
         for header, *rows in tables(column, answer):
             show_table(header, rows)
@@ -55,7 +66,7 @@ def show_relabelling(results: Relabelling, out: Path, show_priors: bool = False)
 
 
 def _next_command(results: Relabelling, out: Path) -> str:
-    if results.answers:
+    if results.answer.rests_on in MEASURED:
         return ""
     if columns := results.model.follows_diagnosis_:
         names = " ".join(map(quoted, columns))

@@ -1,13 +1,14 @@
 """The options of each command."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import field
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from undercoded.errors import UndercodedError
 from undercoded.options.definition import SHAREABLE, Options
-from undercoded.relabel.limits import MOST_LABEL_SETS
+from undercoded.relabel.limits import MOST_LABEL_SETS, UNTESTED_ODDS, range_fault
 from undercoded.relabel.prior import Prior
 from undercoded.table.fewest import MIN_COUNT
 from undercoded.table.names import Missing
@@ -23,6 +24,9 @@ def between(low: int, high: int) -> Callable[[int], str | None]:
 
 def none_or_several(value: int) -> str | None:
     return "takes the number of repeats, 2 or more" if value < 0 or value == 1 else None
+
+
+_SHARES = partial(range_fault, "shares")
 
 
 class TableOptions(Options, heading="Reading the table"):
@@ -63,6 +67,10 @@ class PrepareOptions(TableOptions):
     keep: Sequence[str] = ()
     """Further columns to return, such as the label. They are not among the default features."""
 
+    thresholds: Mapping[str, Sequence[float]] | None = None
+    """The columns of a rule, each with the numbers that it is set against. They are returned as
+    those of `keep` are, but read and checked as features."""
+
 
 class RunOptions(TableOptions):
     """What every command has that reads a table and writes a report."""
@@ -102,6 +110,48 @@ class ModelOptions(Options, heading="The model"):
     In Python, Prior(hidden_share=(A, B), degrees_of_freedom=(SHAPE, RATE))."""
 
 
+class LevelOptions(Options, heading="Evidence"):
+    """These go to `PUMixture` by name too."""
+
+    rule: Annotated[str | None, SHAREABLE] = None
+    """A guideline in SQL's syntax, such as "egfr < 60 OR acr >= 30". Whom its gaps leave undecided
+    is untested, and a coded patient stays a case."""
+
+    untested_odds: Annotated[
+        tuple[float, float], SHAREABLE, partial(range_fault, "untested_odds")
+    ] = UNTESTED_ODDS
+    """LOW HIGH: the odds of disease to allow the untested, as multiples of a tested look-alike's.
+    1 1 suits a random sub-study."""
+
+    known_sensitivity: Annotated[tuple[float, float] | None, SHAREABLE, _SHARES] = None
+    """LOW HIGH: a published range for the share of cases who carry the code, such as 0.2 0.4."""
+
+    known_prevalence: Annotated[tuple[float, float] | None, SHAREABLE, _SHARES] = None
+    """LOW HIGH: a published range for the prevalence in patients like these."""
+
+
+class EvidenceOptions(Options, heading="Evidence"):
+    truth: Annotated[str | None, SHAREABLE] = None
+    """The column with a deciding test's result: yes, no, or blank if not tested. A no overrules a
+    code."""
+
+    care: Annotated[Sequence[str], SHAREABLE] = ()
+    """Columns such as visits, insurance or site. They explain being tested or coded, and are never
+    evidence of disease."""
+
+
+class SurveyOptions(Options, heading="A survey's design"):
+    weights: Annotated[str | None, SHAREABLE] = None
+    """The column of sampling weights. Shares are then the population's, and counts still the
+    table's."""
+
+    strata: Annotated[str | None, SHAREABLE] = None
+    """The column of the design's strata."""
+
+    psu: Annotated[str | None, SHAREABLE] = None
+    """The column of primary sampling units, which may be numbered afresh in each stratum."""
+
+
 class LabelOptions(Options):
     label: Annotated[str, SHAREABLE] = field(kw_only=False)
     """The column that says who carries the code. A blank is unlabelled."""
@@ -110,7 +160,15 @@ class LabelOptions(Options):
     """The label's value for coded patients, unless it is 1, yes or true."""
 
 
-class RelabelOptions(LabelOptions, RunOptions, ModelOptions, heading="Findings"):
+class RelabelOptions(
+    LabelOptions,
+    RunOptions,
+    ModelOptions,
+    SurveyOptions,
+    LevelOptions,
+    EvidenceOptions,
+    heading="Findings",
+):
     groups: Annotated[Sequence[str], SHAREABLE] = ()
     """Columns to break the results down by. Each group may be coded at its own rate."""
 
@@ -133,7 +191,7 @@ class RelabelOptions(LabelOptions, RunOptions, ModelOptions, heading="Findings")
 
     label_sets: Annotated[int, SHAREABLE, between(0, MOST_LABEL_SETS)] = 10
     """How many plausible sets of labels to write, for analyses that carry the uncertainty. They
-    need --reviewed or --coding random."""
+    need more than a floor."""
 
     map: Annotated[bool, SHAREABLE] = False
     """Also map the patients, to see whether the relabelled look like the coded."""
@@ -142,6 +200,8 @@ class RelabelOptions(LabelOptions, RunOptions, ModelOptions, heading="Findings")
         super().__post_init__()
         if self.key is not None and self.reviewed is None:
             raise UndercodedError("--key is of use only with the filled sheet; add --reviewed.")
+        if tuple(self.untested_odds) != UNTESTED_ODDS and not (self.truth or self.rule):
+            raise UndercodedError("--untested-odds is of use only with --truth or --rule.")
 
 
 class MapOptions(RunOptions, heading="The map"):

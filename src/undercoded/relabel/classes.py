@@ -15,7 +15,7 @@ from undercoded.compute.parallel import parallel_map
 from undercoded.compute.progress import announce
 from undercoded.relabel.estimate import Estimate
 from undercoded.relabel.family import Family
-from undercoded.relabel.patients import Patients
+from undercoded.relabel.patients import Patients, effective
 from undercoded.relabel.scoring import ROWS_A_TASK, to_chances
 from undercoded.relabel.strata import Strata, find_strata
 from undercoded.table.blocks import blocks
@@ -64,8 +64,10 @@ def describe_classes(
 ) -> Classes:
     """Score `patients` under each of `positions`, and summarise both classes."""
     bins = _bins(patients, find_strata(patients, np.empty(0, int)))
-    values, labelled = blocks(patients.values, ROWS_A_TASK), blocks(patients.labelled, ROWS_A_TASK)
-    tasks = list(zip(values, labelled, strict=True))
+    labelled = patients.labelled
+    weight = np.ones(labelled.size) if patients.weight is None else effective(patients.weight)
+    columns = patients.values, labelled, weight
+    tasks = list(zip(*(blocks(column, ROWS_A_TASK) for column in columns), strict=True))
     tally: Floats = np.zeros(())
     pieces, doubt = [], 0.0
     for start in range(0, len(tasks), _BLOCKS_A_ROUND):
@@ -78,7 +80,7 @@ def describe_classes(
     cases = tally[..., :-1]
     weights = rng.standard_gamma(np.maximum([cases, tally[..., -1:] - cases], 0)) + 1e-30
     summary = tuple(_rows(weights, bins, patients))
-    return Classes(np.hstack(pieces), doubt / patients.n_unlabelled**2, summary)
+    return Classes(np.hstack(pieces), doubt / weight[~labelled].sum() ** 2, summary)
 
 
 def _bins(patients: Patients, strata: Strata) -> _Bins:
@@ -94,14 +96,14 @@ def _bins(patients: Patients, strata: Strata) -> _Bins:
 
 
 def _tally(
-    family: Family, positions: Floats, bins: _Bins, task: tuple[Floats, Bools]
+    family: Family, positions: Floats, bins: _Bins, task: tuple[Floats, Bools, Floats]
 ) -> tuple[Floats, float, Floats]:
     """Probabilities, summed doubt, and (cells, positions + 1): expected cases, then patients."""
-    values, labelled = task
+    values, labelled, weight = task
     chance = to_chances(family.log_odds(values, positions))
     chance[:, labelled] = 1
     mean = chance.mean(axis=0, dtype=np.float64)
-    doubt = mean.sum() - np.einsum("ij,ij->i", chance, chance).mean(dtype=np.float64)
+    doubt = (mean - np.einsum("ij,ij->j", chance, chance) / len(chance)) @ weight**2
 
     cells = np.zeros((len(values), 1 + len(bins.labs)), dtype=np.int64)
     for a, j in enumerate(bins.labs):
@@ -110,7 +112,7 @@ def _tally(
     seen = np.column_stack([np.ones(len(values), bool), ~np.isnan(values[:, bins.labs])])
     members = sparse.csc_array(
         (
-            seen.ravel().astype(np.float32),
+            (seen * weight[:, None]).ravel().astype(np.float32),
             cells.ravel(),
             np.arange(len(cells) + 1) * cells.shape[1],
         ),

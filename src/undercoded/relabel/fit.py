@@ -6,29 +6,31 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from scipy.special import expit
 
 from undercoded.compute.arrays import Bools, Floats, Ints
 from undercoded.compute.seeds import Seed, generators
 from undercoded.compute.sorting import stable_order
 from undercoded.compute.threads import one_blas_thread
+from undercoded.errors import UndercodedError
 from undercoded.relabel.classes import describe_classes
 from undercoded.relabel.estimate import Estimate
-from undercoded.relabel.evidence.level import (
-    Level,
-    level_at_random,
-    level_by_review,
-    quantiles_like,
-)
-from undercoded.relabel.evidence.review import Reviewed, check_review, correct_by_review
+from undercoded.relabel.evidence.given import Evidence
+from undercoded.relabel.evidence.level import Level, level_at_random, quantiles_like
+from undercoded.relabel.evidence.residuals import tally_sample
+from undercoded.relabel.evidence.review import Reviewed
+from undercoded.relabel.evidence.survey import Survey, cells_in, totals_in, weights_in
+from undercoded.relabel.evidence.tally import Tally
+from undercoded.relabel.evidence.verdict import judge_evidence
+from undercoded.relabel.evidence.weighing import Weighed, weigh
 from undercoded.relabel.fitting import FitSettings, sample_posterior
 from undercoded.relabel.giveaways import follows_diagnosis
 from undercoded.relabel.model import Description, Model
-from undercoded.relabel.odds import shift_to_share
+from undercoded.relabel.odds import log_odds, shift_to_share
 from undercoded.relabel.patients import Patients
 from undercoded.relabel.scoring import SCORING_DRAWS, spaced, to_chances
 from undercoded.relabel.usable import lab_ranges, make_patients
-from undercoded.relabel.verdict import doubts_about, judge, judge_review
+from undercoded.relabel.verdict import doubts_about, judge
 from undercoded.table.features import Features
 from undercoded.table.people import People
 
@@ -47,6 +49,7 @@ class Request(NamedTuple):
     groups: Ints
     people: People
     seed: Seed
+    evidence: Evidence
 
 
 class Grouping(NamedTuple):
@@ -66,20 +69,18 @@ class Fit:
     patients : Patients
     model : Model
         With the level from the best evidence that was given.
-    probability : ndarray of shape (n,)
-        That each patient is a case, on that evidence.
-    by_codes : Level
-        The level before any evidence.
-    review : Reviewed or None
+    weighed : Weighed
+        What each source of evidence gave.
+    at_random : Level
+        What the codes give if cases are coded at random.
     groupings : tuple of Grouping
     request : Request
     """
 
     patients: Patients
     model: Model
-    probability: Floats
-    by_codes: Level
-    review: Reviewed | None
+    weighed: Weighed
+    at_random: Level
     groupings: tuple[Grouping, ...]
     request: Request
 
@@ -87,10 +88,32 @@ class Fit:
     def level(self) -> Level:
         return self.model.level
 
-    @cached_property
+    @property
+    def by_codes(self) -> Level:
+        """The level before any evidence."""
+        return self.weighed.levels[-1]
+
+    @property
+    def probability(self) -> Floats:
+        """That each patient is a case, on the best evidence."""
+        return self.weighed.probability
+
+    @property
     def answered(self) -> Bools:
-        """Who is known to be a case or not, as their `probability` of 1 or 0 says."""
-        return self.review.answered if self.review else np.zeros_like(self.patients.labelled)
+        return self.weighed.answered
+
+    @property
+    def review(self) -> Reviewed | None:
+        return self.weighed.review
+
+    @property
+    def survey(self) -> Survey | None:
+        return self.request.evidence.survey
+
+    @cached_property
+    def weight(self) -> Floats:
+        """What each patient counts for in a share."""
+        return weights_in(self.survey, self.probability.size)
 
     @cached_property
     def ranked(self) -> Ints:
@@ -109,6 +132,20 @@ class Fit:
         unanswered = self.patients.labelled | self.model.is_case(self.probability)
         return np.where(self.answered, self.probability == 1, unanswered)
 
+    def counts_a_few(self, fewest: int, cell: Ints | None = None) -> bool:
+        """Whether a share would be a count of under `fewest` cases, or of so few others.
+
+        It is one where nearly all have a result: of the coded, of the uncoded, or of a `cell`.
+        """
+        cell = self.patients.labelled.astype(np.intp) if cell is None else cell
+        for tested in self.weighed.tests:
+            result = np.nan_to_num(tested.results.answer, nan=2).astype(np.intp)
+            counts = np.bincount(3 * cell + result, minlength=3 * cells_in(cell)).reshape(-1, 3)
+            counted = counts[counts[:, 2] < fewest, :2]
+            if ((counted > 0) & (counted < fewest)).any():
+                return True
+        return False
+
     def cases(
         self, rows: Ints, n_draws: int, rng: np.random.Generator
     ) -> Iterator[tuple[Ints, Bools]]:
@@ -120,47 +157,63 @@ class Fit:
         level, labelled = self.level, self.patients.labelled
         true_codes = self._unanswered_share(labelled, level.true_code_draws, n_draws)
         hidden = self._unanswered_share(~labelled, level.hidden_share_draws, n_draws)
-        shifts = self._shifts_to(hidden)
+        shifts, is_open = self._shifts_to(hidden), labelled & ~self.answered
+        usual = self.probability[is_open].mean() if is_open.any() else 1.0
+        of_codes = (log_odds(true_codes) - log_odds(usual))[:, None]
         # A power of two, which scoring parts into equal tasks.
         step = 2 ** int(np.log2(_BLOCK / n_draws))
         for start in range(0, rows.size, step):
             block = rows[start : start + step]
             chances = to_chances(self._log_odds(block, n_draws) + shifts)
-            chances[:, labelled[block]] = true_codes[:, None]
+            own = self.probability[block[labelled[block]]]
+            chances[:, labelled[block]] = np.where(own < 1, expit(log_odds(own) + of_codes), 1)
             chances[:, self.answered[block]] = self.probability[block[self.answered[block]]]
             yield block, rng.random(chances.shape, np.float32) < chances
 
-    def count_cases(self, sortings: list[Ints], rng: np.random.Generator) -> list[Floats]:
-        """For each way of sorting the patients into cells, (draws, cells) numbers of cases.
+    def tallies(self, sortings: list[Ints], rng: np.random.Generator) -> list[Tally]:
+        """The cases in each cell, for each way of sorting the patients into a `Tally`'s cells.
 
-        A cell holds only coded patients or only others. After a review its own charts speak for
-        it, since the model may be wrong in one cell alone.
+        Where the level rests on answers, a cell's own speak for it, since a model may be wrong in
+        one cell alone.
         """
-        if self.review:
-            return [self.review.count_cases(cell, rng) for cell in sortings]
-        counts: list[Floats] = [np.zeros((_COUNTING_DRAWS, cell.max() + 1)) for cell in sortings]
+        if sample := self.weighed.sample:
+            return [tally_sample(sample, cell, self.survey, rng) for cell in sortings]
+        counts: list[Floats] = [np.zeros((_COUNTING_DRAWS, cells_in(cell))) for cell in sortings]
         for rows, cases in self.cases(np.arange(self.probability.size), _COUNTING_DRAWS, rng):
             for count, cell in zip(counts, sortings, strict=True):
                 for j in np.flatnonzero(np.bincount(own := cell[rows])):
-                    count[:, j] += cases.compress(own == j, axis=1).sum(axis=1, dtype=np.int32)
-        return counts
+                    weight = self.weight[rows[own == j]].astype(np.float32)
+                    count[:, j] += cases.compress(own == j, axis=1) @ weight
+        return [
+            Tally(
+                totals_in(cell, self.weight),
+                count.mean(axis=0),
+                count[None],
+                self.survey.error(cell, self.probability) if self.survey else None,
+            )
+            for count, cell in zip(counts, sortings, strict=True)
+        ]
 
     def representatives(self, ranked: Ints, count: int) -> tuple[Ints, Floats]:
         """A few of these patients, as many likely cases as not, and weights to stand for all."""
-        case = np.clip(self.probability[ranked], _RARE, 1 - _RARE)
-        chance = (case / case.sum() + (1 - case) / (1 - case).sum()) / 2
-        chosen = np.searchsorted(chance.cumsum(), (np.arange(count) + 0.5) / count)
+        case, own = np.clip(self.probability[ranked], _RARE, 1 - _RARE), self.weight[ranked] + 1e-12
+        chance = (case / (own @ case) + (1 - case) / (own @ (1 - case))) / 2
+        chosen = np.searchsorted((own * chance).cumsum(), (np.arange(count) + 0.5) / count)
         weight = 1 / chance[chosen]
         return ranked[chosen], weight / weight.sum()
 
-    def again(self, rows: Ints, labelled: Bools, settings: FitSettings) -> "Fit":
-        """Fit the same family to some of the patients, without any review."""
-        people, features = self.request.people, self.patients.take(rows)
+    def again(self, rows: Ints | None, labelled: Bools, settings: FitSettings) -> "Fit":
+        """Fit the same family to the codes of some patients, or of all under any survey."""
+        people, evidence = self.request.people, self.request.evidence
+        patients = self.patients.take(np.arange(labelled.size) if rows is None else rows)
+        if rows is not None and people.person is not None:
+            people = people._replace(person=people.person[rows])
         request = self.request._replace(
             settings=settings._replace(family=self.model.family.name),
-            people=people._replace(person=None if people.person is None else people.person[rows]),
+            people=people,
+            evidence=Evidence(survey=self.survey if rows is None else None, apart=evidence.apart),
         )
-        return fit_patients(Features(features.columns, features.values), labelled, request)
+        return fit_patients(Features(patients.columns, patients.values), labelled, request)
 
     def _log_odds(self, rows: Ints, n_draws: int) -> Floats:
         odds = self.model.log_odds(self.patients.values[rows], n_draws)
@@ -168,14 +221,15 @@ class Fit:
 
     def _unanswered_share(self, side: Bools, shares: Floats, n_draws: int) -> Floats:
         """From draws of the share of cases on one `side`, the mean chance among its unanswered."""
-        chance = self.probability[side & ~self.answered]
-        if not chance.size:
+        is_open, is_known = side & ~self.answered, side & self.answered
+        chance, weight = self.probability[is_open], self.weight[is_open]
+        if not weight.any():
             return np.ones(n_draws)
         shares = quantiles_like(shares, spaced(shares[..., None], n_draws)[:, 0])
-        known = self.probability[side & self.answered].sum()
-        rest = np.clip((shares * side.sum() - known) / chance.size, 0, 1)
+        known = self.probability[is_known] @ self.weight[is_known]
+        rest = np.clip((shares * self.weight[side].sum() - known) / weight.sum(), 0, 1)
         # The level allows for which patients happen to be cases, and drawing them adds that anew.
-        luck = chance @ (1 - chance) / chance.size**2
+        luck = (chance * (1 - chance)) @ (weight / weight.sum()) ** 2
         kept = np.sqrt(1 - luck / max(rest.var(), luck, 1e-30))
         return np.asarray(rest.mean() + kept * (rest - rest.mean()))
 
@@ -183,26 +237,26 @@ class Fit:
         """(draws, 1): what each draw's log odds need for those in doubt to have its share."""
         if not self.in_doubt.size:
             return np.zeros((shares.size, 1))
-        rows, weight = self.in_doubt, None
+        rows, weight = self.in_doubt, self.weight[self.in_doubt] + 1e-12
         if rows.size > _PROBE:
             rows, weight = self.representatives(rows, _PROBE)
         draws = zip(self._log_odds(rows, shares.size), shares, strict=True)
         return np.array([[shift_to_share(odds, it, weight)] for odds, it in draws], np.float32)
 
 
-def fit_patients(
-    features: Features,
-    labelled: Bools,
-    request: Request,
-    reviewed: ArrayLike | None = None,
-    inclusion: ArrayLike | None = None,
-) -> Fit:
+def fit_patients(features: Features, labelled: Bools, request: Request) -> Fit:
     """Sample the mixture, score every patient, and take the level from the best evidence."""
     groupings = tuple(_grouping(features, j) for j in request.groups)  # Before rare levels go.
-    patients, left_out = make_patients(features, labelled, request.groups, request.people)
-    if reviewed is not None:
-        check_review(labelled, reviewed, inclusion)
-    sampling_rng, summary_rng, review_rng = generators(request.seed, 3)
+    evidence, people, survey = request.evidence, request.people, request.evidence.survey
+    for column, levels, level in groupings if survey else ():
+        if not (sizes := np.bincount(level, weights_in(survey, level.size))).all():
+            raise UndercodedError(
+                f"Everyone whose {column} is {levels[sizes.argmin()]!r} has a weight of 0, so that "
+                "group has no shares; drop their rows."
+            )
+    patients, left_out = make_patients(features, labelled, request.groups, people, evidence.apart)
+    patients = patients._replace(weight=survey.weight if survey else None)
+    sampling_rng, summary_rng, evidence_rng = generators(request.seed, 3)
     with one_blas_thread():
         sampled = sample_posterior(patients, request.settings, sampling_rng)
         family, posterior, selection = sampled.family, sampled.posterior, sampled.selection
@@ -214,16 +268,10 @@ def fit_patients(
     facts = selection, posterior.convergence, Estimate.of(shares), patients.n_labelled, suspects
     doubts = doubts_about(*facts, is_coded_at_random=is_random)
     verdict = judge(doubts, selection.chosen.auc, is_coded_at_random=is_random)
-    is_identified, coded = verdict.status != "not_identified", float(labelled.mean())
-    at_random = level_at_random(shares, coded)
-    level = by_codes = at_random if is_random else at_random.as_floor(is_identified)
+    is_identified = verdict.status != "not_identified"
+    at_random, coded_share = level_at_random(shares, probability, labelled, survey)
 
-    review = None
-    if reviewed is not None:
-        review = correct_by_review(probability, labelled, reviewed, inclusion, review_rng)
-        probability, level = review.probability, level_by_review(review, coded, shares.shape)
-        verdict = judge_review(doubts, level.hidden_share)
-
+    scored = np.concatenate([patients.used, *(each.columns for each in evidence.results)])
     description = Description(
         columns=patients.columns,
         verdict=verdict,
@@ -234,10 +282,15 @@ def fit_patients(
         convergence=posterior.convergence,
         class_summary=classes,
         notes=(*left_out, *sampled.notes),
-        ranges=lab_ranges(patients, request.people.person),
+        ranges=lab_ranges(patients._replace(used=scored), people.person),
     )
-    model = Model(family, posterior.positions, level, description)
-    return Fit(patients, model, probability, by_codes, review, groupings, request)
+    by_codes = at_random if is_random else at_random.as_floor(is_identified)
+    model = Model(family, posterior.positions, by_codes, description)
+    with one_blas_thread():
+        weighed = weigh(evidence, patients, model, probability, coded_share, evidence_rng)
+    description = description._replace(verdict=judge_evidence(weighed, verdict, doubts))
+    model = weighed.model._replace(description=description)
+    return Fit(patients, model, weighed, at_random, groupings, request)
 
 
 def _grouping(features: Features, j: int) -> Grouping:

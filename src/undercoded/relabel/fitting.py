@@ -66,7 +66,8 @@ def sample_posterior(
     most = settings.max_patients
     with_orders = with_lab_orders(_limited(patients, most and max(most, _ENOUGH_FOR_PILOT)), scores)
     limited = _limited(with_orders, most)
-    selection = _compare(patients, limited, with_orders.sample(*_PILOT), scores, settings, rng)
+    pilot = with_orders.sample(*_PILOT)._replace(weight=None)  # It judges a ranking, not a share.
+    selection = _compare(patients, limited, pilot, scores, settings, rng)
 
     announce("Finding the posterior's mode")
     family, mode = selection.chosen.family, selection.chosen.mode

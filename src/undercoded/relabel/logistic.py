@@ -16,6 +16,7 @@ class Regression(NamedTuple):
 
     slopes: Floats
     log_evidence: float
+    curvature: Floats
 
 
 def regress(
@@ -50,4 +51,4 @@ def regress(
         if is_last:
             break
     narrowing = np.linalg.slogdet(curvature)[1] - np.log(precision).sum()
-    return Regression(slopes, after - narrowing / 2)
+    return Regression(slopes, after - narrowing / 2, curvature)

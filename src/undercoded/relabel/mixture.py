@@ -2,7 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 import polars as pl
@@ -13,9 +13,11 @@ from undercoded.compute.arrays import Array, Bools, Floats
 from undercoded.compute.seeds import Seed
 from undercoded.errors import UndercodedError
 from undercoded.relabel.classes import ClassRow
+from undercoded.relabel.evidence.given import Columns, read_evidence
 from undercoded.relabel.fit import Fit, Request, fit_patients
 from undercoded.relabel.fitting import FitSettings
 from undercoded.relabel.inputs import Keys, read_features, read_labels, read_people
+from undercoded.relabel.limits import UNTESTED_ODDS
 from undercoded.relabel.model import Model
 from undercoded.relabel.prior import Prior
 from undercoded.relabel.sampling.chains import Schedule
@@ -31,6 +33,7 @@ _CHOICES = {
     "family": ("auto", "t", "flexible"),
     "sampler": ("exact", "consensus"),
 }
+_RANGES = "untested_odds", "known_sensitivity", "known_prevalence"
 
 
 @dataclass(repr=False, eq=False)
@@ -53,6 +56,14 @@ class PUMixture(ClassifierMixin, BaseEstimator):
     coding : {"unknown", "random"}
         "unknown" gives a floor and no upper limit. "random" assumes that cases are coded at
         random, and gives an estimate. The paper's model, family "t" or "consensus", implies it.
+    rule : str, optional
+        A guideline on columns of X, in SQL's syntax, such as ``egfr < 60 OR acr >= 30``. Whom it
+        leaves undecided is untested, and a coded patient stays a case.
+    untested_odds : (float, float)
+        The least and the greatest odds of disease to allow an untested patient, as multiples of a
+        tested look-alike's. (1, 1) suits a random sub-study.
+    known_sensitivity, known_prevalence : (float, float), optional
+        A published range for the share of cases who carry the code, or for the prevalence.
     shards : int, optional
         For "consensus". By default a shard has about twice as many unlabelled patients as there
         are labelled ones.
@@ -84,14 +95,15 @@ class PUMixture(ClassifierMixin, BaseEstimator):
         The share of cases among the unlabelled and among everyone, with 95% intervals. Under
         "at_least", `low` is the floor, `high` is 1, and `mean` supposes coding at random.
     rests_on_ : str
-        Where those come from: "codes" for a floor, "random_coding" or "review".
+        Where those come from: "codes" for a floor, "random_coding", "known_prevalence",
+        "known_sensitivity", "rule", "truth" or "review". Of several, the later here prevails.
     probability_ : ndarray of shape (n,)
-        That each fitted patient is a case: 1 where labelled, unless reviewed. Without a level it
-        is the cautious value, that under coding at random.
+        That each fitted patient is a case: 1 or 0 where a chart or a test says so. Without a
+        level it is the cautious value, that under coding at random.
     labelled_, relabelled_ : ndarray of shape (n,)
         Who is coded, and who has a probability of 0.5 or more.
     is_identified_ : bool
-        Whether the mixture can say who is a case. If not, only a chart review changes a label.
+        Whether the mixture can say who is a case. If not, only charts and tests change a label.
     follows_diagnosis_ : tuple of str
         Features that probably follow from the code, as a drug does, and should be left out.
     family_, family_reason_ : str
@@ -131,6 +143,10 @@ class PUMixture(ClassifierMixin, BaseEstimator):
     sampler: str = "exact"
     _: KW_ONLY
     coding: str = "unknown"
+    rule: str | None = None
+    untested_odds: tuple[float, float] = UNTESTED_ODDS
+    known_sensitivity: tuple[float, float] | None = None
+    known_prevalence: tuple[float, float] | None = None
     shards: int | None = None
     categorical: Keys = None
     groups: Keys = None
@@ -144,7 +160,14 @@ class PUMixture(ClassifierMixin, BaseEstimator):
     random_state: Seed = 0
 
     def fit(
-        self, X: Any, y: Any, *, reviewed: Any = None, inclusion: Any = None, person: Any = None
+        self,
+        X: Any,
+        y: Any,
+        *,
+        reviewed: Any = None,
+        inclusion: Any = None,
+        person: Any = None,
+        **columns: Unpack[Columns],
     ) -> Self:
         """Sample the posterior, and score every patient.
 
@@ -161,15 +184,35 @@ class PUMixture(ClassifierMixin, BaseEstimator):
         person : array of shape (n,), optional
             Whose each row is, if people have several. Each row still counts in the estimates, but
             nothing that under 11 people have enters the model.
+        truth : array of shape (n,), optional
+            A deciding test: 1, 0, or NaN for a patient who was not tested.
+        care : array or frame of shape (n, k), optional
+            Visits, insurance or site. They explain being tested or coded, and are not features.
+        sample_weight, strata, psu : arrays of shape (n,), optional
+            A survey's design. A weight is not a count of repeats, as scikit-learn's are: it adds
+            no precision. So scikit-learn's ensembles are not shown this keyword.
         """
         frame, are_named = as_frame(X), has_names(X)
         features, groups = read_features(frame, self.categorical, self.groups, self.check_values)
         settings = self._settings(has_groups=bool(len(groups)))
         classes, labelled = read_labels(y, self.pos_label)
+        if labelled.size != frame.height:
+            raise UndercodedError(
+                f"X has {frame.height:,} rows, but there are {labelled.size:,} labels."
+            )
         people = read_people(frame, are_named, person, self.categorical, self.groups)
+        ranges = {name: getattr(self, name) for name in _RANGES}
+        review = reviewed, inclusion
+        evidence = read_evidence(
+            features, labelled, people.person, columns, review, self.rule, **ranges
+        )
+        if settings.consensus and evidence.survey:
+            raise UndercodedError(
+                "The consensus sampler cannot follow a survey; use the exact one."
+            )
         is_random = self.coding == "random" or settings.family == "t"
-        request = Request(settings, is_random, groups, people, self.random_state)
-        fit = fit_patients(features, labelled, request, reviewed, inclusion)
+        request = Request(settings, is_random, groups, people, self.random_state, evidence)
+        fit = fit_patients(features, labelled, request)
 
         self._adopt(fit.model, classes, are_named)
         self.fit_, self.review_ = fit, fit.review
@@ -194,7 +237,7 @@ class PUMixture(ClassifierMixin, BaseEstimator):
     def log_odds_draws(self, X: Any, n_draws: int = 100) -> Array:
         """(n_draws, n) float32: an uncoded patient's log odds of disease under evenly spaced draws.
 
-        They are the model's own, before any correction by chart review.
+        They are the mixture's or what tests taught, before a review or a known range moves them.
         """
         return self._model.log_odds(self._values(X), n_draws)
 
@@ -230,8 +273,10 @@ class PUMixture(ClassifierMixin, BaseEstimator):
 
     def to_stored(self) -> Stored:
         check_is_fitted(self)
-        labelled = getattr(self, "labelled_", None)  # A loaded model was blurred when it was saved.
-        has_few = labelled is not None and min(labelled.sum(), (~labelled).sum()) < MIN_COUNT
+        has_few = False  # A loaded model was blurred when it was saved.
+        if fit := getattr(self, "fit_", None):
+            fewer = min(fit.patients.n_labelled, fit.patients.n_unlabelled)
+            has_few = fewer < MIN_COUNT or fit.counts_a_few(fit.patients.fewest)
         settings = stored_parameters(self.get_params() | {"prior": self.prior and vars(self.prior)})
         own = {"classes": self.classes_, "has_names": hasattr(self, "feature_names_in_")}
         return to_stored(self._model, has_few, settings=settings, **own)
@@ -239,6 +284,9 @@ class PUMixture(ClassifierMixin, BaseEstimator):
     @classmethod
     def from_stored(cls, stored: Stored) -> Self:
         fields, settings = stored.fields, stored.fields["settings"]
+        settings = settings | {
+            name: tuple(settings[name]) for name in _RANGES if settings.get(name)
+        }
         estimator = cls(**settings | {"prior": from_plain(Prior | None, settings["prior"])})
         return estimator._adopt(
             from_stored(stored), np.array(fields["classes"]), fields["has_names"]

@@ -5,10 +5,12 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from undercoded.compute.arrays import Array, Bools, Floats
 from undercoded.compute.parallel import parallel_map
 from undercoded.relabel.classes import ClassRow
+from undercoded.relabel.evidence.learned import Design, Learned
 from undercoded.relabel.evidence.level import Level
 from undercoded.relabel.family import Family
 from undercoded.relabel.prior import Prior
@@ -16,10 +18,11 @@ from undercoded.relabel.sampling.convergence import Convergence
 from undercoded.relabel.scoring import ROWS_A_TASK, SCORING_DRAWS, spaced, to_chances
 from undercoded.relabel.verdict import Verdict
 from undercoded.table.blocks import blocks
-from undercoded.table.features import Column
+from undercoded.table.features import Column, Features
 from undercoded.table.ranges import Range
 
 CUT = 0.5  # From this probability, a patient is relabelled.
+_RANKING_DRAWS = 16  # A model file's slopes were learned on the mean of so many.
 
 
 class Description(NamedTuple):
@@ -38,27 +41,50 @@ class Description(NamedTuple):
 
 
 class Model(NamedTuple):
-    """The mixture's `positions`, (chains, draws, parameters), and the level that goes with them."""
+    """The mixture's `positions`, (chains, draws, parameters), and the level that goes with them.
+
+    Where there were tests, the probabilities are those that they taught, and a `rule` decides
+    whom it can.
+    """
 
     family: Family
     positions: Floats
     level: Level
     description: Description
+    learned: Learned | None = None
+    rule: str | None = None
+
+    def ranking(self, values: Floats) -> Array:
+        """(rows,) float32: the mixture's mean log odds."""
+        return _by_block(partial(_rank, self.family, self._ranking_draws), values)
 
     def log_odds(self, values: Floats, n_draws: int) -> Array:
-        """(n_draws, rows) float32: the mixture's own, before any recalibration."""
+        """(n_draws, rows) float32: the mixture's or the tests', before any recalibration."""
+        if self.learned:
+            return self._as_learned(values, spaced(self.learned.slopes[1:], n_draws))
         positions = spaced(self.positions, n_draws)
         return _by_block(partial(self.family.log_odds, positions=positions), values)
 
     def probability(self, values: Floats) -> Floats:
-        """(rows,): the chance that a patient with no code is a case."""
-        positions = spaced(self.positions, SCORING_DRAWS)
-        case = _by_block(partial(_chance, self.family, positions), values)
-        return self.level.recalibration.apply(case) if self.level.recalibration else case
+        """(rows,): the chance that a patient with no code, and no test, is a case."""
+        if self.learned:
+            case = expit(self._as_learned(values, self.learned.slopes[:1])[0], dtype=np.float64)
+        else:
+            positions = spaced(self.positions, SCORING_DRAWS)
+            case = _by_block(partial(_chance, self.family, positions), values)
+        if self.level.recalibration:
+            case = self.level.recalibration.apply(case)
+        if self.rule is None:
+            return np.asarray(case)
+        from undercoded.relabel.evidence.rule import Rule  # Only a rule needs its parser.
+
+        decided = Rule(self.rule).decide(Features(self.description.columns, values))
+        return np.where(np.isnan(decided), case, decided)
 
     def is_case(self, probability: Floats) -> Bools:
-        """Who is relabelled at these probabilities: nobody, if the mixture is not identified."""
-        return np.asarray((probability >= CUT) & self.description.is_identified)
+        """Who is relabelled at these probabilities: nobody, if nothing can say who is a case."""
+        can_tell = self.description.is_identified or self.learned is not None
+        return np.asarray((probability >= CUT) & can_tell)
 
     def log_prior(self, prior: Prior) -> Floats:
         """(chains, draws): each position's log density under `prior`, up to a constant."""
@@ -72,9 +98,28 @@ class Model(NamedTuple):
         shares = {"hidden_share": hidden, "prevalence": prevalence}
         return shares | self.family.parameters(self.positions)
 
+    @property
+    def _ranking_draws(self) -> Floats:
+        return spaced(self.positions, _RANKING_DRAWS)
+
+    def _as_learned(self, values: Floats, slopes: Floats) -> Array:
+        assert self.learned
+        shared = self.family, self._ranking_draws, self.learned.design, slopes.astype(np.float32)
+        return _by_block(partial(_learned_odds, *shared), values)
+
 
 def _by_block(score: Callable[[Floats], Array], values: Floats) -> Array:
     return np.hstack(parallel_map(score, blocks(values, ROWS_A_TASK), stage="Scoring patients"))
+
+
+def _rank(family: Family, positions: Floats, values: Floats) -> Array:
+    return np.asarray(family.log_odds(values, positions).mean(axis=0))
+
+
+def _learned_odds(
+    family: Family, positions: Floats, design: Design, slopes: Array, values: Floats
+) -> Array:
+    return np.asarray(slopes @ design.terms(values, _rank(family, positions, values)).T)
 
 
 def _chance(family: Family, positions: Floats, values: Floats) -> Floats:

@@ -29,6 +29,8 @@ class Patients(NamedTuple):
         How much the pattern of a patient's gaps alone adds to their log odds of being labelled.
     fewest : int
         The rows that anything kept in a model file must rest on, to be of 11 people or more.
+    weight : (n,) float64 or None
+        A survey's, if the patients stand for a population unequally.
     """
 
     columns: tuple[Column, ...]
@@ -38,6 +40,7 @@ class Patients(NamedTuple):
     groups: Ints
     ordering: Floats
     fewest: int = MIN_COUNT
+    weight: Floats | None = None
 
     @property
     def labs(self) -> Ints:
@@ -45,7 +48,7 @@ class Patients(NamedTuple):
 
     @property
     def categories(self) -> Ints:
-        return self.used[[self.columns[j].is_category for j in self.used]]
+        return self.used.compress([self.columns[j].is_category for j in self.used])
 
     @property
     def has_no_labs(self) -> Bools:
@@ -61,9 +64,18 @@ class Patients(NamedTuple):
         return len(self.labelled) - self.n_labelled
 
     @property
+    def counts_for(self) -> Floats:
+        """Each patient's power in the likelihood: their `effective` weight on their own side."""
+        powers = np.ones(len(self.labelled))
+        for side in () if self.weight is None else (self.labelled, ~self.labelled):
+            powers[side] = effective(np.asarray(self.weight)[side])
+        return powers
+
+    @property
     def base_log_odds(self) -> Floats:
         """Each patient's log odds of being labelled, if the features' values said nothing."""
-        return np.asarray(self.ordering + np.log(self.n_labelled / self.n_unlabelled))
+        others, coded = np.bincount(self.labelled, self.counts_for, 2)
+        return np.asarray(self.ordering + np.log(coded / others))
 
     def require_same(self, values: Floats) -> None:
         """Stop unless these are the patients' own values, in their order."""
@@ -81,7 +93,10 @@ class Patients(NamedTuple):
 
     def take(self, rows: Array | slice) -> Self:
         return self._replace(
-            values=self.values[rows], labelled=self.labelled[rows], ordering=self.ordering[rows]
+            values=self.values[rows],
+            labelled=self.labelled[rows],
+            ordering=self.ordering[rows],
+            weight=None if self.weight is None else self.weight[rows],
         )
 
     def shuffled(self, rng: np.random.Generator) -> Self:
@@ -101,7 +116,10 @@ class Patients(NamedTuple):
         # Column by column, which is quicker to gather and to read.
         columns = [*self.values.T, self.labelled, self.ordering]
         *values, labelled, ordering = parallel_map(lambda it: it.take(order), columns, local=True)
-        return self._replace(values=np.array(values).T, labelled=labelled, ordering=ordering)
+        weight = None if self.weight is None else self.weight[order]
+        return self._replace(
+            values=np.array(values).T, labelled=labelled, ordering=ordering, weight=weight
+        )
 
     def sample(self, labelled: int, unlabelled: int) -> Self:
         """The first so many labelled and unlabelled patients. Rows must be shuffled."""
@@ -112,6 +130,11 @@ class Patients(NamedTuple):
         """Disjoint sets of rows, each with its share of the labelled. Rows must be shuffled."""
         rank = np.where(self.labelled, self.labelled.cumsum(), (~self.labelled).cumsum())
         return [rank % count == fold for fold in range(count)]
+
+
+def effective(weight: Floats) -> Floats:
+    """Weights that add up to the number of equal patients who would be worth as much (Kish's)."""
+    return np.asarray(weight * weight.sum() / (weight @ weight) if weight.any() else weight + 1)
 
 
 def _sorting_key(task: tuple[Column, Floats, float, float]) -> Floats:

@@ -81,7 +81,9 @@ def assess(family: Family, mode: Floats, pilot: Patients, prior: Prior, base: Fl
     sign = np.where(pilot.labelled, 1, -1)
     gain = log_expit(sign * (base + np.logaddexp(log_ratio, _LOG_FLOOR))) - log_expit(sign * base)
     # Weighting each patient by the other label's chance gives both sides the same gaps.
-    return Candidate(family, mode, gain, _auc(log_ratio, pilot.labelled, expit(-sign * base)))
+    return Candidate(
+        family, mode, gain, weighted_auc(log_ratio, pilot.labelled, expit(-sign * base))
+    )
 
 
 def choose(
@@ -130,7 +132,7 @@ def _held_out(family: Family, mode: Floats, pilot: Patients, prior: Prior, fold:
     return np.asarray(log_ratio)
 
 
-def _auc(score: Floats, labelled: Bools, weight: Floats) -> float:
+def weighted_auc(score: Floats, labelled: Bools, weight: Floats) -> float:
     rank = np.unique(score, return_inverse=True)[1]
     above, below = (np.bincount(rank, weight * side) for side in (labelled, ~labelled))
     return float(above @ (below.cumsum() - below / 2) / (above.sum() * below.sum()))

@@ -2,7 +2,10 @@
 
 from typing import Any
 
+import numpy as np
+
 from undercoded.relabel.estimate import Estimate
+from undercoded.relabel.evidence.learned import Learned
 from undercoded.relabel.evidence.level import Level
 from undercoded.relabel.flexible.family import FlexibleFamily
 from undercoded.relabel.model import Description, Model
@@ -16,11 +19,18 @@ _DRAWS = "hidden_share_draws", "true_code_draws"
 
 
 def to_stored(model: Model, has_few: bool, **fields: Any) -> Stored:
-    """With the estimator's own `fields`. It `has_few` if under 11 are coded, or under 11 not."""
+    """With the estimator's own `fields`. It `has_few` if an exact share would count under 11."""
     level = (_blurred(model.level) if has_few else model.level)._asdict()
     draws = {name: level.pop(name) for name in _DRAWS}
-    fields |= {"family": model.family.name, **level, **model.description._asdict()}
+    fields |= {
+        "family": model.family.name,
+        "rule": model.rule,
+        **level,
+        **model.description._asdict(),
+    }
     arrays = as_arrays(positions=model.positions, family=model.family, **draws)
+    if model.learned:
+        arrays |= as_arrays(learned=model.learned)
     return Stored("PUMixture", as_plain(fields), arrays)
 
 
@@ -28,7 +38,9 @@ def from_stored(stored: Stored) -> Model:
     _, fields, arrays = stored
     family = from_arrays(_FAMILIES[fields["family"]], "family", arrays)
     level = from_plain(Level, {**fields, **arrays})
-    return Model(family, arrays["positions"], level, from_plain(Description, fields))
+    learned = from_arrays(Learned, "learned", arrays) if "learned.slopes" in arrays else None
+    description = from_plain(Description, fields)
+    return Model(family, arrays["positions"], level, description, learned, fields["rule"])
 
 
 def _blurred(level: Level) -> Level:
@@ -40,4 +52,11 @@ def _blurred(level: Level) -> Level:
         *(coded if it == exact else float(f"{it:.2g}") for it in level.prevalence)
     )
     true_codes = level.true_code_draws.round(1)
-    return level._replace(coded_share=coded, prevalence=prevalence, true_code_draws=true_codes)
+    level = level._replace(coded_share=coded, prevalence=prevalence, true_code_draws=true_codes)
+    if np.ptp(level.hidden_share_draws):
+        return level
+    hidden = float(
+        f"{level.hidden_share.mean:.1g}"
+    )  # Everyone had an answer, so it is a count too.
+    draws = np.full_like(level.hidden_share_draws, hidden)
+    return level._replace(hidden_share=Estimate(hidden, hidden, hidden), hidden_share_draws=draws)

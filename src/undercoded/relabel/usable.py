@@ -1,6 +1,6 @@
 """Make a cohort of the features that can serve, and that a model file may keep."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import compress
 
 import numpy as np
@@ -34,23 +34,25 @@ def require_patients(labelled: Bools, features: int, fewest: int = FEWEST_PATIEN
 
 
 def make_patients(
-    features: Features, labelled: Bools, groups: Ints, people: People
+    features: Features,
+    labelled: Bools,
+    groups: Ints,
+    people: People,
+    apart: Iterable[tuple[int, str]] = (),
 ) -> tuple[Patients, list[str]]:
     """The cohort, and a sentence on each feature that cannot serve.
 
     What only a few people have is taken out, so that the model file neither names nor holds it.
+    The columns that are `apart`, each with the reason, do not serve either, unless they are groups.
     """
-    if len(labelled) != len(features.values):
-        raise UndercodedError(
-            f"X has {len(features.values):,} rows, but there are {len(labelled):,} labels."
-        )
     require_patients(labelled, len(features.columns))
     notes = []
     for j, column in enumerate(features.columns):
         features, silent = _with_telling_levels(features, j, people.person, j in groups)
         notes += [f"In {column.name}, {level!r} counts as missing." for level in silent]
     columns, values = features
-    faults = dict(_faults(features, labelled, people))
+    faults = {j: reason for j, reason in apart if j not in groups}
+    faults |= _faults(features, labelled, people, [*faults])
     left_out = [f"{columns[j].name} was left out: {it}." for j, it in sorted(faults.items())]
     if len(faults) == len(columns):
         raise UndercodedError(f"No feature can serve, so give others. {' '.join(left_out[:3])}")
@@ -109,9 +111,13 @@ def _varies_widely(values: Floats, person: Ints | None) -> bool:
     return count_people(differs, person) >= (MIN_COUNT if len(values) >= TOY else 3)
 
 
-def _faults(features: Features, labelled: Bools, people: People) -> Iterator[tuple[int, str]]:
+def _faults(
+    features: Features, labelled: Bools, people: People, apart: list[int]
+) -> Iterator[tuple[int, str]]:
     labs: list[int] = []
     for j, (column, values) in enumerate(zip(features.columns, features.values.T, strict=True)):
+        if j in apart:
+            continue
         seen = ~np.isnan(values)
         known = (count_people(seen & side, people.person) for side in (labelled, ~labelled))
         if column.name in people.identifiers:

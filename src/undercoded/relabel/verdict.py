@@ -10,7 +10,7 @@ from undercoded.relabel.selection import Selection
 Status = Literal["ok", "weak", "at_least", "not_identified"]
 
 POOR_AUC = 0.6
-_SLIGHT, _WIDE, _VERY_WIDE, _HOPELESSLY_WIDE = 0.03, 0.2, 0.55, 0.7
+_SLIGHT, WIDE, _VERY_WIDE, _HOPELESSLY_WIDE = 0.03, 0.2, 0.55, 0.7
 _HOPELESS_RHAT = 1.2
 _FEW_LABELLED = 30
 _DISAGREEMENT, _CLEAR_LEAD = 0.05, 2
@@ -23,10 +23,6 @@ _OF_FLOOR = (
 _OF_RANDOM_CODING = (
     "The estimate assumes that cases are coded at random and that every code is true, which no fit "
     "can test. If sicker patients are likelier to be coded, more cases are hidden than it says."
-)
-_OF_REVIEW = (
-    "The estimate assumes that the reviewers' answers are right, and that charts without an "
-    "answer are like those with one."
 )
 
 
@@ -54,7 +50,7 @@ class Doubt(NamedTuple):
 
     reason: str
     is_fatal: bool = False
-    is_of_ranking: bool = True  # Else it concerns only the level, which a review replaces.
+    is_of_ranking: bool = True  # Else it concerns only the level, which evidence replaces.
 
 
 def doubts_about(
@@ -96,17 +92,6 @@ def judge(doubts: Sequence[Doubt], auc: float, *, is_coded_at_random: bool) -> V
     return Verdict("ok", merits, assumption)
 
 
-def judge_review(doubts: Sequence[Doubt], share: Estimate) -> Verdict:
-    """The verdict on a review's estimate, which holds whatever is wrong with the mixture."""
-    is_wide = share.high - share.low > _WIDE
-    reasons = [f"The charts are few: the {_anywhere(share)}"] * is_wide
-    reasons.append("The estimate rests on the charts, so it holds even where the model is wrong.")
-    reasons += [doubt.reason for doubt in doubts if doubt.is_of_ranking]
-    if any(doubt.is_fatal for doubt in doubts):
-        reasons.append("The model cannot say who is a case, so only the charts change a label.")
-    return Verdict("weak" if is_wide else "ok", tuple(reasons), _OF_REVIEW)
-
-
 def _separation(selection: Selection, share: Estimate, n_labelled: int) -> Iterator[Doubt]:
     auc = f"AUC {selection.chosen.auc:.2f} on patients whom the fit had not seen"
     is_few = n_labelled < _FEW_LABELLED
@@ -134,15 +119,15 @@ def _width(share: Estimate, auc: float, is_coded_at_random: bool) -> Iterator[Do
     width = share.high - share.low
     # Where the features do rank patients, a loose total still leaves their labels of use.
     is_fatal = width > (_VERY_WIDE if auc < POOR_AUC else _HOPELESSLY_WIDE)
-    is_loose = width > _WIDE or (width > _SLIGHT and share.high > 3 * share.low)
+    is_loose = width > WIDE or (width > _SLIGHT and share.high > 3 * share.low)
     if is_loose and is_coded_at_random:
-        yield Doubt(f"The {_anywhere(share)}", is_fatal, is_of_ranking=False)
+        yield Doubt(f"The {anywhere(share)}", is_fatal, is_of_ranking=False)
     elif is_fatal:  # Short of that, a floor has allowed for the width.
         reason = "The fit cannot tell whether few of the uncoded have the disease, or most."
         yield Doubt(reason, is_fatal, is_of_ranking=False)
 
 
-def _anywhere(share: Estimate) -> str:
+def anywhere(share: Estimate) -> str:
     return (
         "share of uncoded patients who have the disease could be anywhere from "
         f"{share.low:.0%} to {share.high:.0%}."

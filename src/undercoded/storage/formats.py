@@ -55,6 +55,13 @@ def _model_3(model: Content) -> Content:
     return model
 
 
+def _model_4(model: Content) -> Content:
+    """Say that a mixture has no rule. Nor has it the arrays of what tests taught."""
+    if model["kind"] == "PUMixture":
+        model["fields"]["rule"] = None
+    return model
+
+
 def _summary_2(summary: Content) -> Content:
     """Say that a relabelling assumed coding at random, and which Beta each prior came to."""
     if summary["command"] != "relabel":
@@ -71,6 +78,12 @@ def _summary_2(summary: Content) -> Content:
     }
 
 
+def _summary_3(summary: Content) -> Content:
+    """Say that a relabelling had no tests and no survey's design, and lists no other sources."""
+    is_relabelling = summary["command"] == "relabel"
+    return summary | {"tests": None, "survey": None, "sources": []} if is_relabelling else summary
+
+
 def _at_random(verdict: Content, is_reviewed: bool) -> Content:
     return {
         "rests_on": "review" if is_reviewed else "random_coding",
@@ -85,8 +98,8 @@ def _key_2(key: Content) -> Content:
 
 
 # A model's migrations get its `kind`, its `fields` and its `arrays` by name.
-MODEL = Format("restore it, or fit the model again", (_model_2, _model_3))
-SUMMARY = Format("run the command that made it again", (_summary_2,))
+MODEL = Format("restore it, or fit the model again", (_model_2, _model_3, _model_4))
+SUMMARY = Format("run the command that made it again", (_summary_2, _summary_3))
 # The key's version covers the sheet too, which has no room for one of its own.
 KEY = Format("restore this sampling key", (_key_2,))
 ATTRITION = Format("delete it, or build the cohort again")

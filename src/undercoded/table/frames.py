@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from undercoded.compute.arrays import Array
+from undercoded.errors import UndercodedError
 from undercoded.table.categories import as_text
 from undercoded.table.sheet import named_frame
 
@@ -32,6 +33,18 @@ def as_frame(X: Any) -> pl.DataFrame:
     array = as_array(X)
     convert = pl.Series if array.dtype.kind in "fb" else _from_array
     return pl.DataFrame(map(convert, default_names(array.shape[1]), array.T))
+
+
+def as_series(values: Any, name: str) -> pl.Series:
+    """One column as a polars series, under its own name or else `name`."""
+    own = getattr(values, "name", None)
+    if hasattr(values, "to_frame"):
+        values = values.to_frame()
+    elif (values := np.asanyarray(values, None if hasattr(values, "dtype") else object)).ndim == 1:
+        values = values[:, None]
+    if np.shape(values)[1:] != (1,):
+        raise UndercodedError(f"{name} needs one value for each patient.")
+    return as_frame(values).to_series().alias(own if own and isinstance(own, str) else name)
 
 
 def as_array(X: Any) -> Array:

@@ -29,7 +29,7 @@ _PERSONAL = re.compile(
 _SHARED = re.compile(
     r"(^|_)(site|hosp|clinic|centre|center|facilit|practice|ward|unit|dep[at]|service|special|"
     r"provider|doctor|physician|surgeon|attending|region|count[yr]|state|city|district|area|zip|"
-    r"locat|place|town|group|band|trust|org|strat|cluster|batch|visit|enc|stay|adm|hadm|icu|"
+    r"locat|place|town|group|band|trust|org|strat|cluster|psu|batch|visit|enc|stay|adm|hadm|icu|"
     r"sample|specimen|order|claim|type|source|concept|item|code|diag|proc|drug|med(s?$|ication)|"
     r"test|payer|race|sex|age|date|time|year|month|week|day|period)"
 )

@@ -1,13 +1,15 @@
-"""Which patients carry the code."""
+"""Which patients carry the code, and which a test found to have the disease."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
+import numpy as np
 import polars as pl
 
-from undercoded.compute.arrays import Bools
+from undercoded.compute.arrays import Bools, Floats
 from undercoded.errors import UndercodedError
-from undercoded.table.categories import NO, YES, as_text, is_blank
+from undercoded.table.categories import BLANK_NO, NO, YES, as_text, is_blank, is_no_result
 from undercoded.table.names import fold, listed
 
 _LABELLED = re.compile(r"(\S+) = (.+)")
@@ -15,6 +17,12 @@ _NUMBERING = re.compile(r"^\W*\d+\W+(?=[^\W\d])")  # As codebooks write "1. Yes"
 _NEGATION = re.compile(
     r"(0|no|not|non|none|never|without|controls?|absent|negative|healthy|normal|un\w+ed)\b.*"
     r"|.*\b(free|negative|absent)"
+)
+_RESULTS = dict.fromkeys(["positive", "pos", "present", "detected", "+"], "yes") | dict.fromkeys(
+    ["negative", "neg", "absent", "not detected"], "no"
+)
+_UNSURE = (
+    r"(?i)^\W*(indeterminate|inconclusive|equivocal|ungrade?able|un(clear|sure)|can ?n?'?o?t tell)"
 )
 
 
@@ -71,6 +79,45 @@ def parse_labels(series: pl.Series, positive: str | float | None = None) -> tupl
             )
     labelled = text.is_in([cell for cell, key in keys.items() if key in wanted]).fill_null(False)
     return labelled.to_numpy(), len(text) - int(text.is_in(list(keys)).sum())
+
+
+def parse_results(series: pl.Series, positive: str | float | None = None) -> Floats:
+    """Read a deciding test as 1, 0, or NaN for a patient who has no result.
+
+    It is spelt as labels may be, or as positive and negative. `positive` is the labels' own, and
+    serves if the test has two values that say neither yes nor no.
+
+    Examples
+    --------
+    >>> parse_results(pl.Series(["Yes", "neg", None, "not done"]))
+    array([ 1.,  0., nan, nan])
+    """
+    text = as_text(series)
+    cells = text.drop_nulls().unique().sort()
+    is_signed = cells.str.strip_chars().eq("+").any()
+    cells = cells.filter(~is_no_result(cells) & ~cells.str.contains(_UNSURE))
+    results = _RESULTS | ({"-": "no"} if is_signed else {})
+    spelt = pl.Series(series.name, [results.get(fold(cell), cell) for cell in cells], pl.String)
+    kinds = list({_key(cell): cell.strip() for cell in cells}.values())
+    for value in [None, positive] if len(kinds) == 2 else [None]:
+        with suppress(UndercodedError):
+            is_yes = pl.Series(parse_labels(spelt, value)[0]).cast(pl.Float64)
+            found = text.replace_strict(cells, is_yes, default=None, return_dtype=pl.Float64)
+            return np.asarray(found.cast(pl.Float64).to_numpy())
+    raise UndercodedError(
+        f"Column {series.name!r} holds {listed(kinds)}, and a test's result is yes, no or blank; "
+        "write it so, or say which values mean disease with --rule."
+    )
+
+
+def as_numbers(levels: Sequence[str]) -> pl.Series | None:
+    """Categories as numbers, with 1 for yes and 0 for no, unless one is a word of another kind."""
+    words = dict.fromkeys(YES, "1") | dict.fromkeys([*NO, BLANK_NO], "0")
+    if BLANK_NO in levels:  # Its other level is a tick.
+        words |= {_key(level): "1" for level in levels if level != BLANK_NO}
+    numbers = pl.Series([words.get(_key(level), level) for level in levels], dtype=pl.String)
+    numbers = numbers.cast(pl.Float64, strict=False)
+    return numbers if (numbers.is_not_null() | is_no_result(levels)).all() else None
 
 
 def _keys(cells: list[str], positive: str | float | None) -> dict[str, str]:

@@ -13,6 +13,7 @@ import polars.selectors as cs
 
 from undercoded.compute.parallel import parallel_map
 from undercoded.errors import UndercodedError
+from undercoded.table.bounds import past_bounds
 from undercoded.table.categories import as_text, is_flat
 from undercoded.table.columns import Typed, as_category, type_column
 from undercoded.table.files import read_bytes, read_sheet
@@ -105,6 +106,12 @@ class OpenTable:
 
         columns = [self.cells(name) for name in dict.fromkeys(names)]
         return {each.values.name: each for each in parallel_map(read, columns, local=True)}
+
+    def against(self, typed: Typed, thresholds: Sequence[float]) -> Typed:
+        """A column that a rule sets against these `thresholds`."""
+        if not typed.limits:
+            return typed
+        return past_bounds(typed, self.cells(typed.values.name), thresholds)
 
     def record(self, typed: Typed, role: Role, reason: str | None = None) -> None:
         name = typed.values.name

@@ -1,6 +1,6 @@
 """A user's file or frame, ready to fit or to score: the one reader behind every command."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -12,6 +12,7 @@ from undercoded.options.definition import takes
 from undercoded.table.attrition import read_attrition
 from undercoded.table.categories import as_text, is_no_result
 from undercoded.table.columns import Typed, as_category, as_number
+from undercoded.table.design import design_role
 from undercoded.table.features import Column
 from undercoded.table.labels import with_value_labels
 from undercoded.table.limits import check_levels
@@ -79,7 +80,8 @@ def prepare(options: PrepareOptions) -> Prepared:
     (['007', '008'], [(0.1, 'F'), (4.5, 'm')])
     """
     asked, categorical = options.features or (), options.categorical
-    keep, exclude = options.keep, options.exclude
+    thresholds, exclude = options.thresholds or {}, options.exclude
+    keep = [*options.keep, *thresholds]
     wanted = Wanted([*asked, *categorical, *keep, *exclude], verbatim=categorical)
     with opened(options.table, options.id, wanted, options.missing, options.person) as source:
         aliases = {name: source.find(name) for name in keep}
@@ -93,7 +95,10 @@ def prepare(options: PrepareOptions) -> Prepared:
             raise UndercodedError(f"Column {source.id!r} is the id, so it cannot be a feature.")
         others = [name for name in source.frame.columns if name not in apart and name != source.id]
         chosen = list(dict.fromkeys(named if asked else [*others, *named]))
-        typed = source.typed([*chosen, *kept], categories, lossless=kept)
+        ruled = {aliases[name]: numbers for name, numbers in thresholds.items()}
+        typed = source.typed([*chosen, *kept], categories, lossless=set(kept) - set(ruled))
+        for name in ruled:
+            typed[name] = as_flag(_as_asked(source, typed[name]), source.frame[name])
 
         for name in set(excluded) - {source.id}:
             source.pass_over(name, "excluded")
@@ -107,25 +112,32 @@ def prepare(options: PrepareOptions) -> Prepared:
             if name in named:
                 typed[name] = _as_asked(source, typed[name])
             typed[name] = as_flag(typed[name], source.frame[name])
-            reasons[name] = why_unusable(typed[name], is_named=name in named)
+            role = None if name in named else design_role(typed[name], source.frame.columns)
+            reasons[name] = role or why_unusable(typed[name], is_named=name in named)
             source.record(typed[name], "left out" if reasons[name] else "feature", reasons[name])
         used = [typed[name] for name in chosen if not reasons[name]]
         if not used:
             told = "; ".join(f"{name!r}: {reasons[name]}" for name in chosen[:8])
             raise UndercodedError(f"No column can serve as a feature ({told or 'there is none'}).")
-        source.check_numbers(used)
+        source.check_numbers([*used, *(typed[name] for name in ruled if name not in chosen)])
+        own = {name: _labelled(source, typed[name]) for name in kept}
+        own |= {name: source.against(typed[name], it).values for name, it in ruled.items()}
         aliases = {name: name for name in kept} | aliases
-        extras = [_labelled(source, typed[name]).alias(alias) for alias, name in aliases.items()]
+        extras = [own[name].alias(alias) for alias, name in aliases.items()]
     return _prepared(source, [each.values for each in used], extras, source.sha256())
 
 
 def prepare_like(
-    table: Any, columns: Sequence[Column], id: str | None = None, missing: Missing | None = None
+    table: Any,
+    columns: Sequence[Column],
+    id: str | None = None,
+    missing: Missing | None = None,
+    thresholds: Mapping[str, Sequence[float]] | None = None,
 ) -> Prepared:
     """Read new rows, even a single one, as a fitted model's `columns`.
 
     The types come from the model, and the features bear its names. A category that the model
-    has not seen is missing, and is counted. `table`, `id` and `missing` are as for `prepare`.
+    has not seen is missing, and is counted. The other arguments are as for `prepare`.
     """
     categories = [column.name for column in columns if column.is_category]
     wanted = Wanted([column.name for column in columns], verbatim=categories)
@@ -145,8 +157,21 @@ def prepare_like(
             source.record(typed, "feature")
             used.append(typed)
         source.check_numbers(used, is_part=True)
+        names = [column.name for column in columns]
+        for name, numbers in (thresholds or {}).items():
+            j = names.index(find_column(name, names))
+            used[j] = source.against(used[j], numbers)
     renamed = [each.values.alias(column.name) for each, column in zip(used, columns, strict=True)]
     return _prepared(source, renamed, [], None)
+
+
+def thresholds_of(owner: Any) -> dict[str, list[float]]:
+    """Those of the `rule` that some options or a model may have."""
+    if (rule := getattr(owner, "rule", None)) is None:
+        return {}
+    from undercoded.relabel.evidence.rule import Rule  # Only a rule needs its parser.
+
+    return Rule(rule).thresholds()
 
 
 def _prepared(

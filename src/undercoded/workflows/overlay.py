@@ -70,6 +70,7 @@ def overlay(model: PUMixture, X: pl.DataFrame, person: Ints | None, seed: int) -
     category would cut it into islands. The distances are over all features.
     """
     labs = [column.name for column in model.columns_ if not column.is_category]
+    labs = [name for name in labs if name in X]  # A rule's columns need not be features.
     atlas = PatientMap("values", n_reference=_REFERENCE, n_landmarks=_LANDMARKS, random_state=seed)
     embedding = atlas.fit(X.select(labs) if len(labs) > 1 else X).embedding_
     announce("Comparing the relabelled with the coded")

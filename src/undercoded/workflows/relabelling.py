@@ -8,7 +8,7 @@ import numpy as np
 from undercoded.compute.arrays import Bools
 from undercoded.compute.progress import announce
 from undercoded.errors import UndercodedError
-from undercoded.options.commands import ModelOptions, RelabelOptions
+from undercoded.options.commands import LevelOptions, ModelOptions, RelabelOptions
 from undercoded.options.definition import takes
 from undercoded.relabel import findings
 from undercoded.relabel.giveaways import refuse_copies
@@ -17,11 +17,11 @@ from undercoded.relabel.mixture import PUMixture
 from undercoded.relabel.prior import Prior
 from undercoded.relabel.usable import require_patients
 from undercoded.table.fewest import FEWEST_TO_RELABEL
-from undercoded.table.labels import parse_labels
+from undercoded.workflows.evidence import Read, read_with_evidence
 from undercoded.workflows.inputs import Prepared
-from undercoded.workflows.results import RESULT_COLUMNS, Relabelling
-from undercoded.workflows.sheets import ANSWER, Answers, read_answers
-from undercoded.workflows.start import check_run, finish, read_table, settings_of
+from undercoded.workflows.results import Relabelling
+from undercoded.workflows.sheets import Answers, read_answers
+from undercoded.workflows.start import check_run, finish, settings_of
 
 if TYPE_CHECKING:
     from undercoded.workflows.overlay import Overlay
@@ -29,7 +29,9 @@ if TYPE_CHECKING:
 
 @takes(RelabelOptions)
 def relabel(options: RelabelOptions) -> Relabelling:
-    """Rank the patients without a code, and say how many at least have the disease.
+    """Rank the patients without a code, and say how many have the disease.
+
+    Codes alone give a floor. Tests, a rule, a published range or charts give the prevalence.
 
     Returns
     -------
@@ -44,10 +46,11 @@ def relabel(options: RelabelOptions) -> Relabelling:
     ['row', 'labelled', 'probability', 'relabelled']
     """
     inputs = check_run(options, Relabelling, options.reviewed, options.key)
-    data, labelled, blanks = _read(options)
+    read = _read(options)
+    data, labelled = read.data, read.labelled
     groups = list(dict.fromkeys(_group_column(data, name) for name in options.groups))
     answers = _answers(options, data, labelled)
-    model = _fit(options, data, labelled, groups, answers)
+    model = _fit(options, read, groups, answers)
 
     announce("Working out the findings")
     seed, prior, others = options.seed, options.prior or Prior(), options.other_priors
@@ -60,7 +63,7 @@ def relabel(options: RelabelOptions) -> Relabelling:
         model=model,
         table=data,
         settings=settings_of(options, data, groups=groups, prior=prior, coding=coding),
-        blank_labels=blanks,
+        blank_labels=read.blank_labels,
         scenarios=findings.coding_scenarios(model),
         local_sensitivity=findings.local_sensitivity(shares, prior.hidden_share),
         prior_scenarios=findings.prior_scenarios(model, priors=priors, refit=refit),
@@ -80,16 +83,14 @@ def relabel(options: RelabelOptions) -> Relabelling:
     return finish(results, options.out)
 
 
-def _read(options: RelabelOptions) -> tuple[Prepared, Bools, int]:
-    """The table, who is labelled, and how many labels were blank."""
-    label, results = options.label, (*RESULT_COLUMNS, ANSWER)
-    data = read_table(options, roles={label: "the label"}, groups=options.groups, results=results)
-    labelled, blanks = parse_labels(data.kept[label], options.positive)
+def _read(options: RelabelOptions) -> Read:
+    read = read_with_evidence(options)
+    features, labelled = read.data.features, read.labelled
     if labelled.any() and not labelled.all():
-        require_patients(labelled, data.features.width, FEWEST_TO_RELABEL)
+        require_patients(labelled, features.width, FEWEST_TO_RELABEL)
     if not options.features:
-        refuse_copies(data.features, labelled, label)
-    return data, labelled, blanks
+        refuse_copies(features, labelled, options.label)
+    return read
 
 
 def _answers(options: RelabelOptions, data: Prepared, labelled: Bools) -> Answers | None:
@@ -101,22 +102,21 @@ def _answers(options: RelabelOptions, data: Prepared, labelled: Bools) -> Answer
 
 
 def _fit(
-    options: RelabelOptions,
-    data: Prepared,
-    labelled: Bools,
-    groups: list[str],
-    answers: Answers | None,
+    options: RelabelOptions, read: Read, groups: list[str], answers: Answers | None
 ) -> PUMixture:
     model = PUMixture(
         **options.of(ModelOptions),
+        **options.of(LevelOptions),
         groups=groups or None,
         check_values=False,  # The reader has asked about suspect values already.
         random_state=options.seed,
     )
-    X = data.features
-    whose = np.arange(X.height) if data.person is None else data.person
-    review = {"reviewed": answers.reviewed, "inclusion": answers.inclusion} if answers else {}
-    model.fit(X, labelled, person=whose, **review)
+    X, person = read.X, read.data.person
+    whose = np.arange(X.height) if person is None else person
+    reviewed, inclusion = (answers.reviewed, answers.inclusion) if answers else (None, None)
+    model.fit(
+        X, read.labelled, reviewed=reviewed, inclusion=inclusion, person=whose, **read.columns
+    )
     if answers:
         answers.check_order(model, X)
     return model

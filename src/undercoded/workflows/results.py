@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,14 @@ import polars as pl
 from undercoded.compute.arrays import Bools
 from undercoded.relabel.evidence.charts import shares_above
 from undercoded.relabel.findings.answer import Answer, answer
+from undercoded.relabel.findings.evidence import (
+    BySource,
+    Design,
+    Tests,
+    by_source,
+    findings_of_tests,
+    survey_design,
+)
 from undercoded.relabel.findings.groups import Subgroups
 from undercoded.relabel.findings.labels import LabelSets
 from undercoded.relabel.findings.masking import Masking
@@ -101,13 +110,27 @@ class Relabelling(Reported):
         return review_findings(self.model.fit_, self.answers or {})
 
     @property
+    def tests(self) -> Tests | None:
+        """What `truth` found, or else `rule`."""
+        return findings_of_tests(self.model.fit_)
+
+    @property
+    def sources(self) -> tuple[BySource, ...]:
+        """What each source of evidence gives alone, the most trusted first."""
+        return by_source(self.model.fit_)
+
+    @cached_property
+    def survey(self) -> Design | None:
+        return survey_design(self.model.fit_)
+
+    @property
     def plausible_shares(self) -> list[float]:
         """The hidden shares that the design of a review should be ready for."""
         return shares_above(self.model.hidden_share_.mean)
 
     def headline(self) -> list[str]:
         """The finding in a few plain sentences."""
-        return headline(self.answer, self.review)
+        return headline(self.answer, self.review, self.tests, self.sources)
 
     def write(self, out: str | Path) -> None:
         tables = {PATIENTS: self.patients, **self.other_tables}
@@ -124,13 +147,17 @@ class Relabelling(Reported):
     def _findings(self) -> dict[str, Any]:
         """The answer, and each other finding under the name of its section of the report."""
         sets = self.label_sets
+        cases = len(sets) and float(np.average(sets.mean(axis=0), weights=self.model.fit_.weight))
         return self.answer._asdict() | {
             "headline": self.headline(),
             "review": self.review,
+            "tests": self.tests,
+            "sources": self.sources,
+            "survey": self.survey,
             "scenarios": self.scenarios,
             "subgroups": self.subgroups,
             "screening": self.screening,
-            "label_sets": LabelSets(len(sets), float(sets.mean())) if len(sets) else None,
+            "label_sets": LabelSets(len(sets), cases) if len(sets) else None,
             "prior_sensitivity": PriorSensitivity(self.local_sensitivity, self.prior_scenarios),
             "masking": self.masking,
             "classes": self.model.fit_.model.description.class_summary,

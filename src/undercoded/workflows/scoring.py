@@ -21,7 +21,7 @@ from undercoded.table.readings import CHANGES, Reading
 from undercoded.table.write import PARQUET, write_batches
 from undercoded.workflows.batches import DataSet
 from undercoded.workflows.folder import check_ours, check_outputs, holds_scores, paths_among
-from undercoded.workflows.inputs import prepare_like
+from undercoded.workflows.inputs import prepare_like, thresholds_of
 from undercoded.workflows.models import restore
 from undercoded.workflows.reported import DECIMALS
 
@@ -127,13 +127,14 @@ def _read_whole(
     scoring: Scoring, table: Any, id: str | None, fitted_id: str | None, missing: Missing
 ) -> Batches:
     announce("Reading the table")
+    thresholds = thresholds_of(scoring.model)
     try:
-        data = prepare_like(table, scoring.model.columns_, id or fitted_id, missing)
+        data = prepare_like(table, scoring.model.columns_, id or fitted_id, missing, thresholds)
     except UndercodedError:
         if id or not fitted_id:
             raise
         # New patients need not have the fit's id column. If they have it, the error stands.
-        data = prepare_like(table, scoring.model.columns_, None, missing)
+        data = prepare_like(table, scoring.model.columns_, None, missing, thresholds)
         if any(same_name(fitted_id, reading["name"]) for reading in data.readings):
             raise
     scoring.rows, scoring.readings, scoring.notes = len(data.ids), data.readings, data.notes
@@ -144,7 +145,7 @@ def _read_whole(
 def _read_batches(
     scoring: Scoring, data_set: DataSet, id: str | None, fitted_id: str | None, missing: Missing
 ) -> Batches:
-    columns = scoring.model.columns_
+    columns, thresholds = scoring.model.columns_, thresholds_of(scoring.model)
     with data_set.naming(1, data_set.height):
         features = [find_column(column.name, data_set.columns) for column in columns]
         spare = [name for name in data_set.columns if name not in features]
@@ -158,7 +159,7 @@ def _read_batches(
         announce("Scoring", scoring.rows, data_set.height)
         first, scoring.rows = scoring.rows + 1, scoring.rows + batch.height
         with data_set.naming(first, scoring.rows):
-            data = prepare_like(batch[:, : len(features)], columns, missing=missing)
+            data = prepare_like(batch[:, : len(features)], columns, None, missing, thresholds)
         if scoring.readings:
             _add_counts(scoring.readings, data.readings)
         else:

@@ -28,6 +28,7 @@ def read_table(
     *,
     roles: Mapping[str, str] | None = None,
     keep: Sequence[str] = (),
+    thresholds: Mapping[str, Sequence[float]] | None = None,
     groups: Sequence[str] | None = None,
     results: Collection[str] = (),
 ) -> Prepared:
@@ -39,6 +40,8 @@ def read_table(
         Columns to keep that cannot be features, each with what it is, such as "the label".
     keep : sequence of str
         Columns to keep that may be features too.
+    thresholds : mapping
+        A rule's columns, as for `prepare`.
     groups : sequence of str
         Further categorical features, if the command has groups.
     results : collection of str
@@ -47,7 +50,7 @@ def read_table(
     announce("Reading the table")
     reading = options.of(TableOptions)
     reading["categorical"] = [*options.categorical, *(groups or ())]
-    data = prepare(keep=[*(roles or ()), *keep], **reading)
+    data = prepare(keep=[*(roles or ()), *keep], thresholds=thresholds, **reading)
     if data.ids.name in results:
         raise UndercodedError(
             f"The id column cannot be called {data.ids.name!r}, as a result is; rename it."

@@ -57,7 +57,7 @@ def test_a_distant_prior_is_refitted_or_left_open_but_never_reweighted(fitted):
 def test_the_default_is_the_papers_five_scenarios_from_the_fit_itself(fitted):
     scenarios = prior_scenarios(*fitted, refit=False)
     assert [s.hidden_share_prior for s in scenarios] == [(1, 1), (0.5, 0.5), *[(5, 12)] * 3]
-    assert scenarios[0].hidden_share == fitted[0].hidden_share_
+    assert scenarios[0].hidden_share == pytest.approx(fitted[0].hidden_share_, abs=1e-12)
 
 
 def test_masked_codes_are_found_again(fitted):

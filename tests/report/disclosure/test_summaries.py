@@ -124,7 +124,7 @@ def test_with_few_coded_patients_no_size_is_given(planted, tmp_path):
     judged = (  # A field that joins the answer must be judged before it joins these.
         "format_version command undercoded min_count settings table_sha256 headline verdict "
         "rests_on hidden_share prevalence is_coded_at_random is_identified features "
-        "follows_diagnosis held_out_auc family family_reason share_prior convergence"
+        "follows_diagnosis held_out_auc family family_reason share_prior convergence is_weighted"
     )
     assert shown == set(judged.split())
     assert results.shareable["prevalence"]["low"] <= results.model.prevalence_.low

@@ -9,11 +9,25 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from undercoded.compute.arrays import Floats
+from undercoded.compute.arrays import Bools, Floats
 from undercoded.relabel.estimate import Estimate
 from undercoded.relabel.evidence.review import Recalibration, Reviewed
+from undercoded.relabel.evidence.survey import Survey, totals_in, weights_in
+from undercoded.relabel.evidence.tally import Accuracy, Tally, coded_share, hidden_share, prevalence
 
-Source = Literal["codes", "random_coding", "review"]
+Source = Literal[
+    "review", "truth", "rule", "known_sensitivity", "known_prevalence", "random_coding", "codes"
+]
+NAMES: dict[Source, str] = {
+    "review": "chart review",
+    "truth": "the tests",
+    "rule": "the rule",
+    "known_sensitivity": "the known sensitivity",
+    "known_prevalence": "the known prevalence",
+    "random_coding": "coding at random",
+    "codes": "the codes alone",
+}
+MEASURED = "review", "truth", "rule"  # These rest on answers about some of the patients.
 
 
 class Level(NamedTuple):
@@ -21,7 +35,7 @@ class Level(NamedTuple):
 
     Attributes
     ----------
-    rests_on : {"codes", "random_coding", "review"}
+    rests_on : str
         With "codes" there is only a floor, and the draws are those under coding at random.
     coded_share : float
     hidden_share, prevalence : Estimate
@@ -43,6 +57,11 @@ class Level(NamedTuple):
     def is_floor(self) -> bool:
         return self.rests_on == "codes"
 
+    def contradicts(self, other: "Level") -> bool:
+        """Whether the two have no prevalence in common."""
+        one, two = self.prevalence, other.prevalence
+        return max(one.low, two.low) > min(one.high, two.high) + 1e-9
+
     def stated(self, estimate: Estimate, least: float = 0.0, most: float = 1.0) -> Estimate:
         """What may be said of an `estimate` from the draws, which lies from `least` to `most`.
 
@@ -59,21 +78,30 @@ class Level(NamedTuple):
         return floor._replace(prevalence=floor.stated(self.prevalence, least=self.coded_share))
 
 
-def level_at_random(shares: Floats, coded: float) -> Level:
-    """From the mixture's draws of the hidden share, if a share `coded` of patients are cases."""
-    estimates = Estimate.of(shares), Estimate.of(coded + (1 - coded) * shares)
-    return Level("random_coding", coded, *estimates, shares, np.ones_like(shares))
-
-
-def level_by_review(review: Reviewed, coded: float, shape: tuple[int, ...]) -> Level:
-    """A review's level, with as many draws as the mixture has."""
-    hidden, true_codes = (
-        # The review's draws come in random order, which pairs the two independently.
-        quantiles_like(draws, np.resize(draws, shape))
-        for draws in (review.hidden_share_draws, review.true_code_draws)
+def level_at_random(
+    shares: Floats, probability: Floats, labelled: Bools, survey: Survey | None
+) -> tuple[Level, Estimate]:
+    """From the mixture's draws of the hidden share. Also the coded share, with a survey's error."""
+    side = labelled.astype(np.intp)
+    sizes = totals_in(side, weights_in(survey, side.size))
+    draws = np.column_stack([shares.ravel(), np.ones(shares.size)]) * sizes
+    error = survey.error(side, probability) if survey else None
+    tally = Tally(sizes, draws.mean(axis=0), draws[None], error)
+    hidden, cases, coded = (
+        tally.estimates(it)[0] for it in (hidden_share, prevalence, coded_share)
     )
-    estimates = review.hidden_share, review.prevalence
-    return Level("review", coded, *estimates, hidden, true_codes, review.recalibration)
+    return Level("random_coding", coded.mean, hidden, cases, shares, np.ones_like(shares)), coded
+
+
+def measured_level(source: Source, found: Reviewed | Accuracy, by_codes: Level) -> Level:
+    """The level that answers give, with as many draws as the mixture has."""
+    hidden, true_codes = (
+        # The draws come in random order, which pairs the two independently.
+        quantiles_like(draws, np.resize(draws, by_codes.hidden_share_draws.shape))
+        for draws in (found.hidden_share_draws, found.true_code_draws)
+    )
+    estimates = found.hidden_share, found.prevalence
+    return Level(source, by_codes.coded_share, *estimates, hidden, true_codes)
 
 
 def quantiles_like(draws: Floats, order: Floats) -> Floats:

@@ -8,22 +8,23 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit, ndtri
+from scipy.special import expit
 
-from undercoded.compute.arrays import Bools, Floats, Ints
+from undercoded.compute.arrays import Bools, Floats
 from undercoded.compute.seeds import Seed, generators
 from undercoded.errors import UndercodedError
 from undercoded.relabel.estimate import Estimate
 from undercoded.relabel.evidence.blanks import answer_left_blank, tally_by_inclusion
+from undercoded.relabel.evidence.residuals import Sample, shift_to_count, tally_sample
+from undercoded.relabel.evidence.survey import Survey, weights_in
+from undercoded.relabel.evidence.tally import Accuracy
 from undercoded.relabel.logistic import regress
-from undercoded.relabel.odds import log_odds, shift_to_share
+from undercoded.relabel.odds import log_odds
 
 FEWEST_ANSWERS = 10  # Among unlabelled patients.
-_DRAWS = 2000
 # Of the normal prior on the recalibration, which is centred on no change: for its level, and for
 # its slope and bend over one standard deviation of the reviewed patients' log odds.
 _LEVEL_SD, _SLOPE_SD, _BEND_SD = 5.0, 3.0, 1.5
-_TILTS = np.sinh(np.linspace(-5, 5, 401)) / 2
 
 
 class Recalibration(NamedTuple):
@@ -41,8 +42,8 @@ class Recalibration(NamedTuple):
     def of_log_odds(self, odds: Floats) -> Floats:
         """The same correction, from log odds to log odds."""
         beyond = odds - self.knot
-        slope = np.where(beyond < 0, self.slope_below, self.slope_above)
-        return np.asarray(self.level + slope * beyond)
+        bend = (self.slope_above - self.slope_below) * np.maximum(beyond, 0)
+        return np.asarray(self.level + self.slope_below * beyond + bend)
 
 
 class Reviewed(NamedTuple):
@@ -67,6 +68,8 @@ class Reviewed(NamedTuple):
         Each patient's chance of review, and their recalibrated log odds whatever their answer.
     hidden_share_draws, true_code_draws : ndarray of shape (draws,)
         Draws that reproduce the intervals of the hidden share and of the predictive value.
+    sample : Sample
+        The answers as they were counted.
     """
 
     hidden_share: Estimate
@@ -80,24 +83,7 @@ class Reviewed(NamedTuple):
     predicted: Floats
     hidden_share_draws: Floats
     true_code_draws: Floats
-
-    def count_cases(self, cell: Ints, rng: np.random.Generator) -> Floats:
-        """(draws, cells): the cases in each cell, of coded patients or of unlabelled ones.
-
-        They rest on the cell's own charts. Without any, they span nearly everything.
-        """
-        counts = np.zeros((_DRAWS, cell.max() + 1))
-        for j in np.unique(cell):
-            rows = np.flatnonzero(cell == j)
-            answered, odds = self.answered[rows], self.predicted[rows]
-            if answered.any():
-                answer = np.where(answered, self.probability[rows], np.nan)
-                shares = _share(odds, answer, self.inclusion[rows], rng)[1]
-            else:
-                mean = expit(odds).mean()
-                shares = rng.beta(mean + 1e-6, 1 - mean + 1e-6, _DRAWS)
-            counts[:, j] = rows.size * shares
-        return counts
+    sample: Sample
 
 
 def correct_by_review(
@@ -106,6 +92,7 @@ def correct_by_review(
     reviewed: ArrayLike,
     inclusion: ArrayLike | None,
     seed: Seed = 0,
+    survey: Survey | None = None,
 ) -> Reviewed:
     """Estimate the prevalence from reviewed charts, helped by a model's probabilities.
 
@@ -121,6 +108,7 @@ def correct_by_review(
         Each patient's chance of being reviewed. It is needed wherever there is an answer.
     seed : int
         For the draws that combine the coded and the unlabelled patients' intervals.
+    survey : Survey, optional
 
     Examples
     --------
@@ -135,46 +123,34 @@ def correct_by_review(
     """
     coded = np.asarray(labelled, dtype=bool)
     answer, chance = check_review(coded, reviewed, inclusion)
-    answered, before = ~np.isnan(answer), np.asarray(probability, dtype=np.float64)[~coded]
-    odds = log_odds(before)
-    line = _fit_recalibration(odds[answered[~coded]], answer[answered & ~coded])
-    hidden_rng, coded_rng = generators(seed, 2)
+    answered, odds = ~np.isnan(answer), log_odds(probability)
+    line = _fit_recalibration(odds[answered & ~coded], answer[answered & ~coded])
+    if not (are_codes_checked := bool(answered[coded].any())):
+        answer = np.where(coded, 1.0, answer)
+    read = chance.copy()
+    for side in (
+        ~coded,
+        coded,
+    ):  # Charts that were drawn and not read leave more for each to stand for.
+        if (rows := side & answered).any():
+            read[side] *= min((1 / chance[rows]).sum() / side.sum(), 1)
+    sample = Sample(answer, read, np.where(coded, 0, line.of_log_odds(odds)))
+    tally = tally_sample(sample, coded.astype(np.intp), survey, generators(seed, 1)[0])
 
-    hidden, hidden_draws = _share(
-        line.of_log_odds(odds), answer[~coded], chance[~coded], hidden_rng
+    weight = weights_in(survey, coded.size)
+    hidden, true_codes = (
+        shift_to_count(sample.take(side), sample.odds[side], weight[side], cases)
+        for side, cases in zip((~coded, coded), tally.cases, strict=True)
     )
-    corrected = np.where(answered, answer, 1.0)
-    if (unseen := ~answered[~coded]).any():
-        rest = _share_of_rest(hidden, answer[~coded])
-        line = line._replace(
-            level=line.level + shift_to_share(line.of_log_odds(odds[unseen]), rest)
-        )
-        corrected[~coded & ~answered] = line.apply(before[unseen])
-
-    true_codes = 1.0
-    true_draws: Floats = np.ones(_DRAWS)
-    if codes_checked := answered[coded].any():
-        flat = np.zeros(coded.sum())
-        true_codes, true_draws = _share(flat, answer[coded], chance[coded], coded_rng)
-        corrected[coded & ~answered] = _share_of_rest(true_codes, answer[coded])
-
-    predicted = np.full(coded.size, log_odds(true_codes))
-    predicted[~coded] = line.of_log_odds(odds)
-    found = coded.mean() * np.append(true_codes, true_draws)
-    cases = found + (1 - coded.mean()) * np.append(hidden, hidden_draws)
-    sensitivity = np.divide(found, cases, out=np.ones_like(found), where=cases > 0)
+    predicted = sample.odds + np.where(coded, true_codes, hidden)
     return Reviewed(
-        hidden_share=Estimate.of(hidden_draws, hidden),
-        prevalence=Estimate.of(cases[1:], cases[0]),
-        sensitivity=Estimate.of(sensitivity[1:], sensitivity[0]),
-        positive_predictive_value=Estimate.of(true_draws, true_codes) if codes_checked else None,
-        probability=corrected,
-        recalibration=line,
+        **Accuracy.of(tally, are_codes_checked)._asdict(),
+        probability=np.where(np.isnan(answer), expit(predicted), answer),
+        recalibration=line._replace(level=line.level + hidden),
         answered=answered,
         inclusion=chance,
         predicted=predicted,
-        hidden_share_draws=hidden_draws,
-        true_code_draws=true_draws,
+        sample=sample,
     )
 
 
@@ -228,44 +204,3 @@ def _fit_recalibration(odds: Floats, answer: Floats) -> Recalibration:
     change = regress(design, answer, lambda _: precision, odds, tolerance=1e-10).slopes
     level, slope, bend = map(float, np.array([knot, 1.0, 0.0]) + change)
     return Recalibration(knot, level, max(slope - bend / 2, 0.0), max(slope + bend / 2, 0.0))
-
-
-def _share(
-    odds: Floats, answer: Floats, chance: Floats, rng: np.random.Generator
-) -> tuple[float, Floats]:
-    """The share of cases among these patients, and draws from its confidence distribution.
-
-    The estimate is the mean prediction plus the weighted mean residual of the reviewed. The
-    interval is Wilson's, extended to unequal weights: each candidate share is tested with the
-    variance that it would itself imply, so that a stratum without a single case among its few
-    charts is not taken to have none.
-    """
-    n, answered = answer.size, ~np.isnan(answer)
-    seen = answer[answered]
-    weight = 1 / chance[answered]
-    weight *= n / weight.sum()
-    odds = odds + shift_to_share(odds[answered], float(weight @ seen / n), weight)
-    fitted = expit(odds[answered])
-    bounds = seen.sum() / n, 1 - (1 - seen).sum() / n
-    share = float(np.clip(expit(odds).mean() + weight @ (seen - fitted) / n, *bounds))
-    stands_for = np.maximum(weight - 1, 0)
-    if answered.all() or not stands_for.any():
-        return share, np.full(_DRAWS, share)
-
-    leverage = weight * stands_for
-    misfit = max(1.0, leverage @ (seen - fitted) ** 2 / (leverage @ (fitted * (1 - fitted))))
-    if np.ptp(odds):  # The recalibration was fitted to these same answers.
-        misfit *= (seen.size + 3) / max(seen.size - 3, 1)
-    # Candidates differ from the fit most where a chart stands for most patients.
-    tilted = expit(odds[answered] + np.outer(_TILTS, np.sqrt(stands_for / stands_for.mean())))
-    change = (tilted - fitted) @ weight
-    spread = np.sqrt(misfit * (tilted * (1 - tilted)) @ leverage + 1e-12)
-    scores = ndtri((rng.permutation(_DRAWS) + 0.5) / _DRAWS)
-    draws = share + np.interp(scores, np.maximum.accumulate(change / spread), change) / n
-    return share, np.clip(draws, *bounds)
-
-
-def _share_of_rest(share: float, answer: Floats) -> float:
-    """The share of cases among the unanswered that gives `share` among everyone."""
-    unanswered = max(np.isnan(answer).sum(), 1)
-    return float(np.clip((share * answer.size - np.nansum(answer)) / unanswered, 0, 1))

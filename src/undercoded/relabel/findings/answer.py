@@ -20,11 +20,12 @@ class Counts(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """The top level of a summary. The last three are left out where they would count a few.
+    """The top level of a summary. Its counts and exact shares are left out if they are of a few.
 
     `share_prior` is the Beta that the family put on the hidden share, and `is_coded_at_random`
-    whether that was assumed, which after a review matters only to the figures before it.
-    `features` are those that could serve.
+    whether that was assumed, which beside other evidence matters only to what the codes alone give.
+    `features` are those that could serve. Under a survey's design, `is_weighted`, the shares are
+    about its population, and the counts are still of patients.
     """
 
     verdict: Verdict
@@ -43,6 +44,8 @@ class Answer(NamedTuple):
     coded_prevalence: float | None = None
     counts: Counts | None = None
     simulated_truth: dict[str, float] | None = None
+    is_weighted: bool = False
+    rounded_to: float | None = None
 
     @property
     def is_floor(self) -> bool:
@@ -51,7 +54,17 @@ class Answer(NamedTuple):
     @property
     def is_known(self) -> bool:
         """Whether there is a floor or an estimate to rely on."""
-        return self.is_identified or self.rests_on == "review"
+        return self.is_identified or self.has_evidence
+
+    @property
+    def is_rounded(self) -> bool:
+        """Whether disclosure control has rounded the estimates."""
+        return self.counts is None or self.rounded_to is not None
+
+    @property
+    def has_evidence(self) -> bool:
+        """Whether the level rests on more than the codes."""
+        return self.rests_on not in ("codes", "random_coding")
 
 
 def answer(fit: Fit, blank_labels: int, truth: dict[str, float] | None) -> Answer:
@@ -75,4 +88,5 @@ def answer(fit: Fit, blank_labels: int, truth: dict[str, float] | None) -> Answe
         coded_prevalence=fit.level.coded_share,
         counts=Counts(*sizes, blank_labels, int((fit.relabelled & ~patients.labelled).sum())),
         simulated_truth=truth,
+        is_weighted=fit.survey is not None,
     )

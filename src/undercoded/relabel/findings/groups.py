@@ -9,6 +9,9 @@ from undercoded.compute.arrays import Floats, Ints
 from undercoded.compute.seeds import Seed, generators
 from undercoded.errors import UndercodedError
 from undercoded.relabel.estimate import Estimate
+from undercoded.relabel.evidence.level import MEASURED
+from undercoded.relabel.evidence.survey import Figures, totals_in
+from undercoded.relabel.evidence.tally import Tally, coded_share, missed_share, prevalence
 from undercoded.relabel.fit import Fit, Grouping
 from undercoded.relabel.mixture import PUMixture
 
@@ -19,7 +22,8 @@ class Group(NamedTuple):
     """One level of a column. `missed_share` is the share of its cases that carry no code.
 
     Without a level, `prevalence` is a floor and `missed_share` is None. Disclosure control may
-    withhold more, and round the rest to `rounded_to`.
+    withhold more, and round the rest to `rounded_to`. In a survey the shares are weighted and the
+    counts are not, and a prevalence that was measured has its `standard_error`.
     """
 
     level: str
@@ -29,6 +33,7 @@ class Group(NamedTuple):
     prevalence: Estimate
     missed_share: Estimate | None
     rounded_to: float | None = None
+    standard_error: float | None = None
 
 
 class Difference(NamedTuple):
@@ -54,8 +59,8 @@ class Subgroups(NamedTuple):
 def subgroups(model: PUMixture, X: Any = None, seed: Seed = 0) -> tuple[Subgroups, ...]:
     """Break the result down by each column that the model was given as `groups`.
 
-    Each group has its own coding rate, and the groups' cases add up to the model's total. After a
-    chart review, each group's figures rest on its own charts.
+    Each group has its own coding rate, and the groups' cases add up to the model's total. With
+    charts or tests, each group's figures rest on its own.
 
     Parameters
     ----------
@@ -77,62 +82,70 @@ def subgroups(model: PUMixture, X: Any = None, seed: Seed = 0) -> tuple[Subgroup
         raise UndercodedError("Fit the model with `groups`, so that each has its own coding rate.")
     # Cell 2 j holds the unlabelled patients of level j, and cell 2 j + 1 its coded ones.
     cells = [2 * grouping.level + fit.patients.labelled for grouping in fit.groupings]
-    each = zip(fit.groupings, cells, fit.count_cases(cells, rng), strict=True)
+    each = zip(fit.groupings, cells, fit.tallies(cells, rng), strict=True)
     return tuple(_summarise(fit, *column) for column in each)
 
 
-def _summarise(fit: Fit, grouping: Grouping, cell: Ints, cases: Floats) -> Subgroups:
-    levels, size = grouping.levels, 2 * len(grouping.levels)
-    counts = np.bincount(cell, minlength=size)
+def _summarise(fit: Fit, grouping: Grouping, cell: Ints, found: Tally) -> Subgroups:
+    levels, counts = grouping.levels, np.bincount(cell, minlength=found.sizes.size)
     coded, patients = counts[1::2], counts[::2] + counts[1::2]
-    cases = np.pad(cases, [(0, 0), (0, size - cases.shape[1])])
     # Bounds come from whole patients as they were drawn, and means from counts that add up.
-    both = np.stack([_scaled_to_headline(fit, cases.copy()), np.rint(cases)], axis=-1)
-    hidden, total = both[:, ::2], both[:, ::2] + both[:, 1::2]
-    coded_share = (coded / patients).tolist()
-    prevalence = np.minimum(total / patients[:, None], 1)
-    missed = np.divide(hidden, total, out=np.zeros_like(total), where=total > 0)
-
-    def given_level(draws: Floats) -> Estimate | None:
-        return None if fit.level.is_floor else _estimate(draws)
+    draws = found.draws if fit.survey else np.rint(found.draws)
+    found = found._replace(cases=_scaled_to_headline(fit, cell, found), draws=draws)
+    coded_shares = coded_share(found.cases, found.sizes).tolist()
+    errors = found.standard_errors(prevalence).tolist()
+    is_floor, is_measured = fit.level.is_floor, fit.level.rests_on in MEASURED
 
     groups = tuple(
         Group(
-            level,
+            levels[j],
             int(patients[j]),
             int(coded[j]),
-            coded_share[j],
-            fit.level.stated(_estimate(prevalence[:, j]), least=coded_share[j]),
-            given_level(missed[:, j]),
+            coded_shares[j],
+            fit.level.stated(share, least=coded_shares[j]),
+            None if is_floor else missed,
+            standard_error=errors[j] if fit.survey and is_measured else None,
         )
-        for j, level in enumerate(levels)
+        for j, (share, missed) in enumerate(
+            zip(found.estimates(prevalence), found.estimates(missed_share), strict=True)
+        )
     )
     pairs = list(combinations(range(len(levels)), 2))
     if len(levels) > _ALL_PAIRS_UP_TO:
         largest = int(patients.argmax())
         pairs = [(j, largest) for j in range(len(levels)) if j != largest]
+    gaps = (_gaps(found, it, pairs) for it in (prevalence, missed_share))
     differences = tuple(
         Difference(
             levels[a],
             levels[b],
-            coded_share[a] - coded_share[b],
-            given_level(prevalence[:, a] - prevalence[:, b]),
-            given_level(missed[:, a] - missed[:, b]),
+            coded_shares[a] - coded_shares[b],
+            None if is_floor else in_prevalence,
+            None if is_floor else in_missed,
         )
-        for a, b in pairs
+        for (a, b), in_prevalence, in_missed in zip(pairs, *gaps, strict=True)
     )
     return Subgroups(grouping.column, groups, differences)
 
 
-def _scaled_to_headline(fit: Fit, cases: Floats) -> Floats:
-    """Scale away what little the totals differ by, so that the groups add up."""
-    hidden = fit.level.hidden_share.mean * fit.patients.n_unlabelled
-    true_codes = fit.level.prevalence.mean * fit.probability.size - hidden
-    for side, total in [(cases[:, ::2], hidden), (cases[:, 1::2], true_codes)]:
-        side *= total / max(side.sum(1).mean(), 1e-12)
-    return cases
+def _gaps(found: Tally, figures: Figures, pairs: list[tuple[int, int]]) -> list[Estimate]:
+    first, second = np.array(pairs, np.intp).reshape(-1, 2).T
+
+    def differences(cases: Floats, sizes: Floats) -> Floats:
+        shares = figures(cases, sizes)
+        return shares[..., first] - shares[..., second]
+
+    return found.estimates(differences, are_shares=False) if pairs else []
 
 
-def _estimate(draws: Floats) -> Estimate:
-    """The mean of the first column of `draws`, and the interval of the second."""
-    return Estimate.of(draws[:, 1], draws[:, 0].mean())
+def _scaled_to_headline(fit: Fit, cell: Ints, found: Tally) -> Floats:
+    """Scale away what little the totals differ by among those in doubt, so that groups add up."""
+    sample = fit.weighed.sample
+    answer = np.nan_to_num(sample.answer) if sample else fit.patients.labelled
+    known = totals_in(cell, fit.weight * answer)
+    rest = np.maximum(found.cases - known, 0)
+    hidden = fit.level.hidden_share.mean * found.sizes[::2].sum()
+    totals = hidden, fit.level.prevalence.mean * found.sizes.sum() - hidden
+    for side, total in enumerate(totals):
+        rest[side::2] *= max(total - known[side::2].sum(), 0) / max(rest[side::2].sum(), 1e-12)
+    return np.minimum(known + rest, found.sizes)

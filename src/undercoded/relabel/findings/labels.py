@@ -27,7 +27,7 @@ def label_sets(model: PUMixture, X: Any = None, n_sets: int = 20, seed: Seed = 0
     Parameters
     ----------
     model : PUMixture
-        Fitted with a chart review, or with ``coding="random"``.
+        Fitted with evidence beyond the codes, or with ``coding="random"``.
     X : array or frame of shape (n, d), optional
     n_sets : int
         Each set comes from a posterior draw of its own.
@@ -49,8 +49,8 @@ def label_sets(model: PUMixture, X: Any = None, n_sets: int = 20, seed: Seed = 0
         raise UndercodedError(f"Draw from 1 to {MOST_LABEL_SETS:,} label sets, not {n_sets:,}.")
     if fit.level.is_floor:
         raise UndercodedError(
-            "Label sets need the number of cases, and codes alone give only a floor; fit with a "
-            'chart review, or with coding="random" if cases are coded at random.'
+            "Label sets need the number of cases, and codes alone give only a floor; fit with "
+            'tests, a chart review or a known range, or with coding="random" if cases are coded so.'
         )
     everyone = np.arange(fit.probability.size)
     return np.hstack([cases for _, cases in fit.cases(everyone, n_sets, rng)])

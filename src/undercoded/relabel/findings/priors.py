@@ -107,7 +107,7 @@ def prior_scenarios(
     Parameters
     ----------
     model : PUMixture
-        A chart review plays no part.
+        Evidence beyond the codes plays no part.
     X : array or frame of shape (n, d), optional
     priors : sequence of Prior, optional
         By default, the paper's five scenarios.
@@ -136,8 +136,7 @@ def prior_scenarios(
             # The flexible family has no use for the priors on the t.
             matters = prior if family.name == "t" else Prior(hidden_share=prior.hidden_share)
             if matters not in refits:
-                everyone, labelled = np.arange(fit.probability.size), fit.patients.labelled
-                other = fit.again(everyone, labelled, settings._replace(prior=prior))
+                other = fit.again(None, fit.patients.labelled, settings._replace(prior=prior))
                 refits[matters] = other.level.hidden_share
             method, estimate = "refitted", refits[matters]
         asked = prior.hidden_share, prior.degrees_of_freedom

@@ -45,8 +45,10 @@ def calibration(fit: Fit, fewest: int, most_bands: int) -> tuple[Band, ...]:
 
     Charts are weighted by their chance of review, and the interval is Wilson's.
     """
-    rows = np.flatnonzero(fit.answered & ~fit.patients.labelled)
-    if fit.review is None or not (count := min(len(rows) // fewest, most_bands)):
+    if fit.review is None:
+        return ()
+    rows = np.flatnonzero(fit.review.answered & ~fit.patients.labelled)
+    if not (count := min(len(rows) // fewest, most_bands)):
         return ()
     predicted = expit(fit.model.log_odds(fit.patients.values[rows], _DRAWS)).mean(axis=0)
     bands = []

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from undercoded.relabel.estimate import Estimate
-from undercoded.relabel.evidence.level import level_at_random
 from undercoded.relabel.mixture import PUMixture
 
 _ROUND = np.outer(0.1 ** np.arange(1, 7), [9, 7, 5, 4, 3, 2, 1.5, 1]).ravel().round(7)
@@ -49,7 +48,7 @@ def coding_scenarios(model: PUMixture, X: Any = None) -> Scenarios:
     """Give the prevalence under coding at random, and against the code's sensitivity.
 
     The prevalence is the coded share divided by the sensitivity, so a published sensitivity can be
-    read off. A chart review plays no part.
+    read off. Other evidence plays no part.
 
     Examples
     --------
@@ -60,10 +59,9 @@ def coding_scenarios(model: PUMixture, X: Any = None) -> Scenarios:
     0.5
     """
     fit = model.fit_on(X)
-    coded, shares = fit.level.coded_share, fit.by_codes.hidden_share_draws
-    level = level_at_random(shares, coded)
+    coded, level = fit.level.coded_share, fit.at_random
     at_random = AtRandom(level.hidden_share, level.prevalence) if model.is_identified_ else None
-    highest = coded / at_random.prevalence.low if at_random else 1.0
+    highest = coded / max(at_random.prevalence.low, coded) if at_random else 1.0
     possible = _ROUND[(max(coded, highest / _REACH) <= _ROUND) & (highest >= _ROUND)]
     points = (
         AtSensitivity(it, (coded / it - coded) / (1 - coded), coded / it)

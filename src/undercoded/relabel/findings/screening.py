@@ -34,7 +34,7 @@ def screening_yield(
     Parameters
     ----------
     model : PUMixture
-        Patients whose chart was reviewed are not screened again.
+        Patients who were tested, or whose chart was reviewed, are not screened again.
     X : array or frame of shape (n, d), optional
     sizes : sequence of int, optional
         The values of k. By default, round numbers up to half of the unlabelled.

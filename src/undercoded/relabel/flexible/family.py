@@ -41,17 +41,19 @@ class FlexibleFamily(NamedTuple):
         return alpha, beta
 
     def target(self, patients: Patients, prior: Prior) -> FlexibleTarget:
-        base = patients.base_log_odds
+        base, power = patients.base_log_odds, patients.counts_for
         if not self._fits_blanks:
-            base, patients = base[~patients.has_no_labs], patients.take(~patients.has_no_labs)
+            rows = ~patients.has_no_labs
+            base, power, patients = base[rows], power[rows], patients.take(rows)
         filled, missing = self.terms.scores.filled(patients.values)
         members = self.members(patients.values)
-        coded = np.bincount(members[:, patients.labelled].ravel(), minlength=len(self.rated) + 1)
+        cases = power * patients.labelled
+        coded = np.bincount(members.ravel(), np.tile(cases, len(members)), len(self.rated) + 1)
         return FlexibleTarget(
             self._table(filled, missing),
-            _blocks([base, patients.labelled], len(filled), np.float32),
+            _blocks([base, patients.labelled, power], len(filled), np.float32),
             _blocks(list(members), len(filled), np.uint32),
-            coded[:-1] / max(patients.n_labelled, 1),
+            coded[:-1] / max(cases.sum(), 1.0),
             len(filled),
             self.shape,
             self.at,

@@ -33,8 +33,9 @@ class FlexibleTarget(NamedTuple):
 
     `table` has g's linear terms, starting with the curves' scores. It is int16, in steps of `UNIT`,
     since reading it from memory sets the pace. `labelling` is float32: the log odds of being
-    labelled if the features said nothing, and the label. `members` says which coding rate a row has
-    in each column of groups, and `coded` is the share of the labelled who have each rate.
+    labelled if the features said nothing, the label, and the row's power in the likelihood.
+    `members` says which coding rate a row has in each column of groups, and `coded` is the share of
+    the labelled who have each rate.
     """
 
     table: Array
@@ -83,7 +84,7 @@ def log_posterior(
         for j in range(len(members)):
             for i in range(size):
                 added[i] += rates[members[j, i]]
-        sums = _log_likelihood(size, F(k), labelling[1], work)
+        sums = _log_likelihood(size, F(k), labelling, work)
         log_density += float(sums[0])
         by_offset += float(sums[1])
         gradient[at.softness[0]] -= sums[2] * k * shape.softness[1]
@@ -128,7 +129,7 @@ register(FlexibleTarget, log_posterior)
 
 
 @kernel
-def _log_likelihood(size: int, k: np.float32, label: Array, work: Array) -> tuple[np.float32, ...]:
+def _log_likelihood(size: int, k: np.float32, rows: Array, work: Array) -> tuple[np.float32, ...]:
     """Replace g and the offset, the first rows of `work`, by the gradients along them.
 
     Returns sums of the log likelihood; of its gradients along the offset, along -log k over k,
@@ -137,7 +138,7 @@ def _log_likelihood(size: int, k: np.float32, label: Array, work: Array) -> tupl
     """
     total, by_offset, by_softness, by_g, cases, unlabelled = F(0), F(0), F(0), F(0), F(0), F(0)
     g, added, minus_log, small, odds = work[0], work[1], work[2], work[3], work[4]
-    inverse = F(1) / k
+    inverse, label, power = F(1) / k, rows[1], rows[2]
     for i in range(size):
         g[i] *= inverse
         small[i] = exp32(-abs(g[i]))
@@ -145,15 +146,15 @@ def _log_likelihood(size: int, k: np.float32, label: Array, work: Array) -> tupl
         minus_log[i] = log32(F(1) + small[i]) - (g[i] if g[i] < 0 else F(0))
     for i in range(size):
         odds[i] = exp32(-k * minus_log[i])
-        cases += (F(1) - label[i]) * odds[i]
-        unlabelled += F(1) - label[i]
+        cases += power[i] * (F(1) - label[i]) * odds[i]
+        unlabelled += power[i] * (F(1) - label[i])
     for i in range(size):
         odds[i] *= exp32(added[i])
     for i in range(size):
-        total += label[i] * (added[i] - k * minus_log[i]) - log32(F(1) + odds[i])
+        total += power[i] * (label[i] * (added[i] - k * minus_log[i]) - log32(F(1) + odds[i]))
     for i in range(size):
         rest = (F(1) if g[i] < 0 else small[i]) / (F(1) + small[i])
-        added[i] = label[i] - odds[i] / (F(1) + odds[i])
+        added[i] = power[i] * (label[i] - odds[i] / (F(1) + odds[i]))
         by_offset += added[i]
         by_softness += added[i] * (minus_log[i] + g[i] * rest)
         g[i] = added[i] * rest

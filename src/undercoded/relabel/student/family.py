@@ -52,8 +52,8 @@ class StudentFamily(NamedTuple):
         return prior.hidden_share
 
     def target(self, patients: Patients, prior: Prior) -> StudentTarget:
-        strata = self.strata.assign(patients.values)
-        rows, _ = arrange(self.standardise(patients.values), strata, patients.labelled)
+        labs, strata = self.standardise(patients.values), self.strata.assign(patients.values)
+        rows, _ = arrange(labs, strata, patients.labelled, patients.counts_for)
         return StudentTarget.of(rows, self.strata.group, prior)
 
     def rough_sd(self, patients: Patients) -> Floats:

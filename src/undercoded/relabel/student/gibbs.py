@@ -67,7 +67,7 @@ def _draw_latent(rows: Rows, parts: Components, rng: np.random.Generator) -> Mom
         for k in range(block["classes"]):
             block_density(rows, block, parts, k, scratch[k])
         if block["classes"] == 2:
-            case_chances(size, scratch[0], scratch[1])
+            case_chances(size, rows.power[block["start"] :], scratch[0], scratch[1])
         for i in range(size):
             drawn[i] = block["classes"] == 2 and rng.random() >= scratch[0].chance[i]
         for k in range(block["classes"]):

@@ -73,18 +73,19 @@ def count_labelled(target: StudentTarget) -> Floats:
     """The labelled patients in each stratum."""
     counts = np.zeros(len(target.group))
     for block in target.rows.blocks:
-        counts[block["stratum"]] += block["size"] * (block["classes"] == 1)
+        if block["classes"] == 1:
+            counts[block["stratum"]] += target.rows.power[block["start"] :][: block["size"]].sum()
     return counts
 
 
 @kernel
-def case_chances(size: int, cases: Scratch, others: Scratch) -> float:
-    """Fill in each class's `chance`, and return the log likelihood."""
+def case_chances(size: int, power: Array, cases: Scratch, others: Scratch) -> float:
+    """Fill in each class's `chance`, times the row's `power`, and return the log likelihood."""
     total, case, other = F(0), cases.log_joint, others.log_joint
     for i in range(size):
         odds = exp32(-abs(case[i] - other[i]))
-        total += (case[i] if case[i] > other[i] else other[i]) + log32(F(1) + odds)
-        likelier = F(1) / (F(1) + odds)
+        total += power[i] * ((case[i] if case[i] > other[i] else other[i]) + log32(F(1) + odds))
+        likelier = power[i] / (F(1) + odds)
         cases.chance[i] = likelier if case[i] > other[i] else likelier * odds
         others.chance[i] = likelier * odds if case[i] > other[i] else likelier
     return float(total)
@@ -97,14 +98,15 @@ def log_posterior(target: StudentTarget, position: Floats, gradient: Floats) -> 
     scratch, log_density, lost = (new_scratch(rows), new_scratch(rows)), 0.0, np.empty(2)
     for block in rows.blocks:
         size, j, seen = block["size"], block["stratum"], labs - block["gaps"]
+        power = rows.power[block["start"] :]
         for k in range(block["classes"]):
             lost[k] = block_density(rows, block, parts, k, scratch[k])
         if block["classes"] == 2:
-            log_density += case_chances(size, scratch[0], scratch[1])
+            log_density += case_chances(size, power, scratch[0], scratch[1])
         else:
             for i in range(size):
-                scratch[0].chance[i] = 1
-                log_density += scratch[0].log_joint[i]
+                scratch[0].chance[i] = power[i]
+                log_density += power[i] * scratch[0].log_joint[i]
         for k in range(block["classes"]):
             own, freedom = scratch[k], parts.freedom[k, j]
             count, tails, top, bottom = F(0), F(0), F(freedom + seen), F(freedom)

@@ -28,14 +28,19 @@ class Rows(NamedTuple):
         a row; patterns (1 if all rows have the same gaps, or one a row); and its place in `gaps`.
     gaps : uint8
         For each block, a flattened (gaps, patterns) array of the labs that are missing.
+    power : (rows,) float32
+        Each row's in the likelihood.
     """
 
     labs: Array
     blocks: Array
     gaps: Array
+    power: Array
 
 
-def arrange(labs: Floats, strata: Ints, labelled: Bools) -> tuple[Rows, Ints]:
+def arrange(
+    labs: Floats, strata: Ints, labelled: Bools, power: Floats | float = 1.0
+) -> tuple[Rows, Ints]:
     """Arrange `labs`, (n, d) with NaN in the gaps, and say which row went to each place."""
     missing = np.isnan(labs)
     pattern = np.zeros(len(labs), dtype=np.uint64)
@@ -64,4 +69,6 @@ def arrange(labs: Floats, strata: Ints, labelled: Bools) -> tuple[Rows, Ints]:
     sorted_labs = np.take(labs.T.astype(np.float32), order, axis=1)
     sorted_labs[np.isnan(sorted_labs)] = 0
     table = np.array(blocks, dtype=_BLOCK_TYPE)
-    return Rows(np.ascontiguousarray(sorted_labs), table, np.hstack(gaps).astype(np.uint8)), order
+    powers = np.broadcast_to(power, len(labs))[order].astype(np.float32)
+    all_gaps = np.hstack(gaps).astype(np.uint8)
+    return Rows(np.ascontiguousarray(sorted_labs), table, all_gaps, powers), order

@@ -21,7 +21,7 @@ def shareable_relabelling(
     answer = shareable_answer(answer, fit, threshold)
     shared: Json = opening(summary, threshold) | as_plain(answer)
     if answer.counts is None:  # Any size, with the estimates, would give the few away.
-        return shared | {"headline": headline(answer, None)} | countless(summary)
+        return shared | {"headline": headline(answer)} | countless(summary)
 
     shown: dict[str, Any] = {"figures": {}}
     for section in SECTIONS:
@@ -36,5 +36,7 @@ def shareable_relabelling(
     if answer.counts.blank_labels is None:
         columns = [reading["name"] for reading in summary["columns"]]
         guarded.add(find_column(summary["settings"]["label"], columns))
-    shared["headline"] = headline(answer, shown["review"])
+    if shown["tests"] and shown["tests"].tested is None:  # Or the test's gaps would give it.
+        guarded |= {reading["name"] for reading in summary["columns"] if reading["role"] == "kept"}
+    shared["headline"] = headline(answer, shown["review"], shown["tests"], shown["sources"])
     return shared | dict(as_plain(shown)) | provenance(summary, threshold, guarded)

@@ -4,6 +4,7 @@ from typing import Any
 
 from undercoded.report.sections import (
     convergence,
+    evidence,
     labs,
     odds,
     overlay,
@@ -19,6 +20,9 @@ from undercoded.report.sections.section import Section
 SECTIONS: tuple[Section[Any], ...] = (
     review.REVIEW,
     review.CALIBRATION,
+    evidence.TESTS,
+    evidence.SOURCES,
+    evidence.SURVEY,
     labs.LABS,
     labs.CLASSES,
     odds.ODDS,

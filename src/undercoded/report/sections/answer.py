@@ -1,12 +1,20 @@
 """The first screen, which is the top level of the summary and so always there."""
 
+from typing import TypeVar
+
+import numpy as np
+
 from undercoded.relabel.findings.answer import Answer
+from undercoded.relabel.findings.evidence import BySource, result_cells
 from undercoded.relabel.fit import Fit
 from undercoded.report import wording
 from undercoded.report.disclosure.threshold import Json, Threshold, widened, with_digits
+from undercoded.report.headline import basis
 from undercoded.report.plots.canvas import BLUE, INK, ORANGE, Plot
 from undercoded.report.plots.marks import FLOOR_KEYS, Row, rows_panel, share_row
 from undercoded.report.sections.section import answer_in
+
+Shares = TypeVar("Shares", Answer, BySource)
 
 _COARSE = 0.05
 
@@ -14,8 +22,8 @@ _COARSE = 0.05
 def shareable_answer(answer: Answer, fit: Fit, threshold: Threshold) -> Answer:
     """With few coded or uncoded patients there is no count, and the estimates are rounded."""
     labelled, counts = fit.patients.labelled, answer.counts
-    shares = answer.hidden_share, answer.prevalence
     if not counts or threshold.of_people.is_small(*map(threshold.people, (labelled, ~labelled))):
+        shares = answer.hidden_share, answer.prevalence
         hidden, prevalence = (
             widened(it, min(threshold.step(labelled.size), _COARSE)) for it in shares
         )
@@ -23,13 +31,33 @@ def shareable_answer(answer: Answer, fit: Fit, threshold: Threshold) -> Answer:
         return answer._replace(hidden_share=hidden, prevalence=prevalence)
 
     blank, new = (threshold.count(it or 0, counts.unlabelled) for it in counts[-2:])
-    if fit.review:  # In full, they would give the exact fraction of codes that are true.
-        shares = with_digits(shares, 3)
-        confirmed = int(fit.probability[fit.answered].sum())
+    if fit.review:
+        confirmed = int(fit.probability[fit.review.answered].sum())
         if threshold.is_small(abs(confirmed - (counts.newly_relabelled or 0))):
             new = None  # The difference may be the true codes.
     counts = counts._replace(blank_labels=blank, newly_relabelled=new)
-    return answer._replace(hidden_share=shares[0], prevalence=shares[1], counts=counts)
+    answer = answer._replace(counts=counts, rounded_to=rounding_of(fit, threshold))
+    return shareable_shares(answer, fit, threshold)
+
+
+def rounding_of(fit: Fit, threshold: Threshold) -> float | None:
+    """The step to round the shares to, if they would count a few tests' results."""
+    if not fit.weighed.tests or np.ptp(fit.weight):
+        return None
+    # An interval's low end may be the confirmed cases, however many are untested.
+    if fit.counts_a_few(threshold.rows) or threshold.is_small(int(result_cells(fit)[1])):
+        return threshold.step(fit.patients.n_unlabelled // 2)
+    return None
+
+
+def shareable_shares(found: Shares, fit: Fit, threshold: Threshold) -> Shares:
+    """A record whose hidden share and prevalence count no few answers."""
+    shares = found.hidden_share, found.prevalence
+    if step := rounding_of(fit, threshold):
+        shares = widened(shares[0], step), widened(shares[1], step)
+    elif fit.review:  # In full, they would give the exact fraction of codes that are true.
+        shares = with_digits(shares, 3)
+    return found._replace(hidden_share=shares[0], prevalence=shares[1])
 
 
 def prevalence(summary: Json) -> Plot:
@@ -38,10 +66,10 @@ def prevalence(summary: Json) -> Plot:
     coded, share = answer.coded_prevalence, answer.prevalence
     if coded is None or not answer.is_known:
         return Plot([])
-    name = "By chart review" if answer.rests_on == "review" else "If coded at random"
-    row = Row(name, wording.estimate(share), [(share.mean, ORANGE)], share, colour=INK)
+    name, figures = basis(answer), wording.estimate(share, answer.is_rounded)
+    row = Row(name, figures, [(share.mean, ORANGE)], share, colour=INK)
     if answer.is_floor:
-        row = share_row("If the codes are true", share, True, coded)
+        row = share_row(name, share, True, coded)
     rows = [Row("Coded", wording.percent(coded), [(coded, BLUE)]), row]
     return Plot(
         [rows_panel("Prevalence", rows, "Share of all patients")], FLOOR_KEYS * answer.is_floor

@@ -2,8 +2,10 @@
 
 import math
 
+import numpy as np
 from matplotlib.axes import Axes
 
+from undercoded.compute.arrays import Ints
 from undercoded.relabel.estimate import Estimate
 from undercoded.relabel.findings.review import Band, ReviewFindings, calibration
 from undercoded.relabel.fit import Fit
@@ -27,15 +29,22 @@ def _disclose(found: ReviewFindings, fit: Fit, threshold: Threshold) -> ReviewFi
     answers = {"charts": threshold.count(sum(counts))}
     for kind, count, is_hidden in zip(_KINDS, counts, threshold.withheld(counts), strict=True):
         answers[kind] = None if is_hidden else count
-    true_codes = found.positive_predictive_value
-    # It is the share of some two dozen charts, of which a few are false codes.
-    checked = fit.probability[fit.answered & fit.patients.labelled]
-    is_few = threshold.min_count > 1 and min(checked.sum(), (1 - checked).sum()) < threshold.rows
-    if true_codes and is_few:
-        true_codes = widened(true_codes, 0.1)._replace(mean=math.nan)
+    assert fit.review
+    checked = fit.probability[fit.review.answered & fit.patients.labelled].astype(np.intp)
+    kinds = np.bincount(checked, minlength=2)
+    true_codes = shareable_true_codes(found.positive_predictive_value, kinds, threshold)
     before = found.hidden_share_before, found.prevalence_before
     sensitivity = with_digits(found.sensitivity, 3)
     return ReviewFindings(answers, sensitivity, true_codes, *before, found.recalibration)
+
+
+def shareable_true_codes(
+    share: Estimate | None, checked: Ints, threshold: Threshold
+) -> Estimate | None:
+    """Only a rounded interval, if of the codes `checked` the false or the true are few."""
+    if share and threshold.min_count > 1 and checked.min() < threshold.rows:
+        return widened(share, 0.1)._replace(mean=math.nan)
+    return share
 
 
 def _bands(_: tuple[Band, ...], fit: Fit, threshold: Threshold) -> tuple[Band, ...]:

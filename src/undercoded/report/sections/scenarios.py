@@ -16,7 +16,7 @@ from undercoded.report.sections.section import Section, answer_in, as_it_is
 def _by_sensitivity(found: Scenarios, summary: Json) -> Plot:
     """The coded share over the sensitivity, as far as the floor allows."""
     answer, highest = answer_in(summary), found.highest_sensitivity
-    if answer.rests_on == "review" or not (coded := answer.coded_prevalence):
+    if answer.has_evidence or not (coded := answer.coded_prevalence):
         return Plot([])
     lowest = max(coded, min([highest / 2, *(it.sensitivity for it in found.by_sensitivity)]))
     end = min(1, 1.3 * highest)

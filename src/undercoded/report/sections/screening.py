@@ -5,9 +5,10 @@ from matplotlib.axes import Axes
 from undercoded.relabel.findings.labels import LabelSets
 from undercoded.relabel.findings.screening import Yield
 from undercoded.relabel.fit import Fit
-from undercoded.report.disclosure.threshold import Json, Threshold, with_digits
+from undercoded.report.disclosure.threshold import Json, Threshold, to_step, with_digits
 from undercoded.report.plots.canvas import GREY, ORANGE, Key, Panel, Plot
 from undercoded.report.plots.marks import line_with_band, log_scale, percent_scale
+from undercoded.report.sections.answer import rounding_of
 from undercoded.report.sections.section import Section, answer_in
 
 
@@ -36,7 +37,9 @@ def _plot(rows: tuple[Yield, ...], summary: Json) -> Plot:
 
 
 def _rounded(sets: LabelSets, fit: Fit, threshold: Threshold) -> LabelSets:
-    return with_digits(sets, 3)
+    step = rounding_of(fit, threshold)
+    share = to_step(sets.mean_prevalence, step) if step else with_digits(sets.mean_prevalence, 3)
+    return sets._replace(mean_prevalence=share)
 
 
 SCREENING = Section("screening", tuple[Yield, ...], _not_a_few, {"screening": _plot})

@@ -1,5 +1,7 @@
 """Subgroups, without the small ones and without the sums that would give those away."""
 
+import numpy as np
+
 from undercoded.compute.arrays import Bools, Ints
 from undercoded.relabel.estimate import Estimate
 from undercoded.relabel.findings.answer import Answer
@@ -20,7 +22,7 @@ _MOST_DRAWN = 20
 def tables(found: Subgroups, answer: Answer) -> tuple[Table, Table]:
     """The groups and their differences in words, for the page and the terminal."""
     groups = [[found.column, "Patients", "Coded", "Prevalence", "Cases missed"]]
-    for level, patients, _, coded, prevalence, missed, step in found.groups:
+    for level, patients, _, coded, prevalence, missed, step, _ in found.groups:
         shares = wording.stated(prevalence, answer.is_floor, step), wording.estimate(missed, step)
         groups.append([level, wording.count(patients), wording.share(coded, step), *shares])
     differences = [["Difference, in points", "Coded", "Prevalence", "Cases missed"]]
@@ -40,35 +42,65 @@ def _disclose(
         columns = with_digits(columns, 3)
     levels, labelled = [it.level for it in fit.groupings], fit.patients.labelled
     each = zip(columns, *withheld_groups(levels, labelled, threshold), strict=True)
-    return tuple(shareable_column(*column, fit.level.is_floor, threshold) for column in each)
+    are_counts = _are_counts(fit, threshold)
+    return tuple(shareable_column(*it, fit.level.is_floor, threshold, are_counts) for it in each)
+
+
+def _are_counts(fit: Fit, threshold: Threshold) -> bool:
+    """Whether a prevalence would count a few results, in a group or where several overlap."""
+    if not fit.weighed.tests or np.ptp(fit.weight):
+        return False
+    joint = np.zeros(fit.probability.size, np.intp)
+    cells = [2 * it.level + fit.patients.labelled for it in fit.groupings]
+    for cell in cells:
+        joint = np.unique(joint * (cell.max() + 1) + cell, return_inverse=True)[1]
+    return any(fit.counts_a_few(threshold.rows, cell) for cell in [*cells, joint])
 
 
 def shareable_column(
-    found: Subgroups, hidden: Bools, people: Ints, is_floor: bool, threshold: Threshold
+    found: Subgroups,
+    hidden: Bools,
+    people: Ints,
+    is_floor: bool,
+    threshold: Threshold,
+    are_counts: bool = False,
 ) -> Subgroups:
     """One column's groups. `people` has the coded, the uncoded and all people of each.
 
     A group of few patients is left out, name and all. A group with few coded or few uncoded
     patients keeps only its prevalence. These, and as many others as it takes to cover them, are
-    `hidden`: they lose their counts, and their shares are rounded.
+    `hidden`: they lose their counts, and their shares are rounded. If the prevalences `are_counts`
+    of results, everyone's are rounded, and twice as coarsely.
     """
     shown: dict[str, Group] = {}
     for group, counts, is_hidden in zip(found.groups, people, hidden, strict=True):
-        if not is_hidden:
+        if not (is_hidden or are_counts):
             shown[group.level] = group
         elif counts[-1] >= threshold.min_count:
-            has_few = counts.min() < threshold.min_count
-            shown[group.level] = _rounded(group, has_few, is_floor, threshold)
+            has_few, patients = (
+                is_hidden and counts.min() < threshold.min_count,
+                group.patients or 0,
+            )
+            rounded = _rounded(
+                group, has_few, is_floor, threshold.step(patients // (1 + are_counts))
+            )
+            if are_counts and rounded.missed_share:
+                step = threshold.step(int(group.prevalence.mean * patients) // 2)
+                rounded = rounded._replace(missed_share=_widened(group.missed_share, step))
+            sizes = (None, None) if is_hidden else (group.patients, group.labelled)
+            shown[group.level] = rounded._replace(patients=sizes[0], labelled=sizes[1])
     differences = tuple(
-        _difference(it, shown[it.level], shown[it.minus])
+        _difference(
+            it._replace(missed_share=None) if are_counts else it, shown[it.level], shown[it.minus]
+        )
         for it in found.differences
         if it.level in shown and it.minus in shown
     )
     return Subgroups(found.column, tuple(shown.values()), differences, bool(hidden.any()))
 
 
-def _rounded(group: Group, has_few: bool, is_floor: bool, threshold: Threshold) -> Group:
-    step, exact = threshold.step(group.patients or 0), group.coded_prevalence or 0
+def _rounded(group: Group, has_few: bool, is_floor: bool, step: float) -> Group:
+    exact = group.coded_prevalence or 0
     prevalence, coded = widened(group.prevalence, step), to_step(exact, step)
     if is_floor:  # It may be the coded share itself, which rounding a second way would narrow down.
         hidden = (group.prevalence.low - exact) // step * step

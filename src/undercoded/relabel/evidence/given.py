@@ -1,0 +1,116 @@
+"""The evidence that a fit is given beside the codes, read and checked before the work starts."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypedDict
+
+import numpy as np
+import polars as pl
+
+from undercoded.compute.arrays import Bools, Ints
+from undercoded.errors import UndercodedError
+from undercoded.relabel.evidence.known import Known
+from undercoded.relabel.evidence.results import (
+    Results,
+    parts_of_test,
+    results_of_rule,
+    results_of_truth,
+)
+from undercoded.relabel.evidence.review import check_review
+from undercoded.relabel.evidence.survey import Survey, read_survey
+from undercoded.relabel.limits import MOST_CARE_LEVELS, MOST_FEATURES, UNTESTED_ODDS, range_fault
+from undercoded.table.features import Features, encode
+from undercoded.table.frames import as_frame, as_series, has_names
+from undercoded.table.labels import parse_results
+
+
+class Columns(TypedDict, total=False):
+    """What `PUMixture.fit` may be told of each patient. Its docstring explains each."""
+
+    truth: Any
+    care: Any
+    sample_weight: Any
+    strata: Any
+    psu: Any
+
+
+class Evidence(NamedTuple):
+    """`results` and `known` are each in order of trust. `apart` says why a column is no feature."""
+
+    review: tuple[Any, Any] | None = None
+    results: tuple[Results, ...] = ()
+    untested_odds: tuple[float, float] = UNTESTED_ODDS
+    care: Features | None = None
+    known: tuple[Known, ...] = ()
+    survey: Survey | None = None
+    apart: tuple[tuple[int, str], ...] = ()
+
+
+def read_evidence(
+    features: Features,
+    labelled: Bools,
+    person: Ints | None,
+    columns: Columns,
+    review: tuple[Any, Any],
+    rule: str | None,
+    **ranges: Sequence[float] | None,
+) -> Evidence:
+    """`review` is the answers and their chances. `ranges` are the estimator's, by their names."""
+    for name in columns.keys() - Columns.__annotations__:
+        raise TypeError(f"fit() got an unexpected keyword argument {name!r}")
+    for name, pair in ranges.items():
+        if fault := range_fault(name, pair):
+            raise UndercodedError(f"{name} {fault}.")
+    given: dict[str, Any] = {
+        name: _as_table(it) if name == "care" else as_series(it, name)
+        for name, it in columns.items()
+        if it is not None
+    }
+    for name, column in given.items():
+        if len(column) != labelled.size:
+            raise UndercodedError(f"X has {labelled.size:,} rows, but {name} has {len(column):,}.")
+    if review[0] is not None:
+        check_review(labelled, *review)
+
+    results, apart = [], {}
+    if "truth" in given:
+        truth = parse_results(given["truth"])
+        results.append(results_of_truth(truth, given["truth"].name, labelled))
+        reason = "only the tested have it, so it is a part of the test"
+        apart = dict.fromkeys(parts_of_test(features, truth).tolist(), reason)
+    if rule is not None:
+        from undercoded.relabel.evidence.rule import Rule  # Only a rule needs its parser.
+
+        results.append(results_of_rule(Rule(rule), features, labelled))
+        reason = "it is in the rule, and serves only the rule's own models"
+        apart |= dict.fromkeys(results[-1].columns.tolist(), reason)
+    ends: dict[Any, Any] = {
+        name: tuple(map(float, it)) for name, it in ranges.items() if it is not None
+    }
+    design = (given.get(name) for name in ("sample_weight", "strata", "psu"))
+    return Evidence(
+        review=None if review[0] is None else review,
+        results=tuple(results),
+        untested_odds=ends.pop("untested_odds", UNTESTED_ODDS),
+        care=_care(given["care"]) if "care" in given else None,
+        known=tuple(Known(name, *it) for name, it in ends.items()),
+        survey=read_survey(next(design), next(design), next(design), labelled, person),
+        apart=tuple(apart.items()),
+    )
+
+
+def _as_table(care: Any) -> pl.DataFrame:
+    is_one = not has_names(care) and len(np.shape(care)) == 1
+    return as_series(care, "care").to_frame() if is_one else as_frame(care)
+
+
+def _care(given: pl.DataFrame) -> Features:
+    care = encode(given)
+    if len(care.columns) > MOST_FEATURES:
+        raise UndercodedError(f"There may be up to {MOST_FEATURES} columns of care.")
+    for name, levels in care.columns:
+        if len(levels or ()) > MOST_CARE_LEVELS:
+            raise UndercodedError(
+                f"Column {name!r} has {len(levels or ()):,} categories, and one of care may have "
+                f"up to {MOST_CARE_LEVELS}; put them into groups."
+            )
+    return care

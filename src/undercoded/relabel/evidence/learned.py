@@ -1,0 +1,115 @@
+"""Logistic regressions on patients' features, and the one that a model file keeps."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import expit
+
+from undercoded.compute.arrays import Array, Floats, Ints
+from undercoded.relabel.flexible.scores import Scores
+from undercoded.relabel.logistic import regress
+from undercoded.relabel.patients import Patients
+from undercoded.table.features import Column
+
+# The scales of the slopes' priors. They are Student's t, so that one decisive feature can have a
+# large slope while the many that say little are held near zero.
+_FREEDOM = 1.5
+_LEVEL, _RANKING, _LINE, _BEND, _GAP = 5.0, 1.0, 0.3, 0.15, 0.3
+_FARTHEST = 12  # The mixture's log odds are held within this.
+
+
+class Basis(NamedTuple):
+    """The terms of some columns: each score, a bend in each lab's, and indicators of `gaps`."""
+
+    scores: Scores
+    gaps: Ints
+
+    @classmethod
+    def of(cls, patients: Patients) -> Self:
+        scores = Scores.of(patients, patients)
+        firsts = np.sort(np.unique(scores.column, return_index=True)[1])
+        counts = np.isnan(scores.with_gaps(patients.values)[:, firsts]).sum(axis=0)
+        are_enough = np.minimum(counts, len(patients.values) - counts) >= patients.fewest
+        return cls(scores, firsts[are_enough])
+
+    @property
+    def scales(self) -> Floats:
+        counts = len(self.scores.column), self.scores.labs, len(self.gaps)
+        return np.repeat([_LINE, _BEND, _GAP], counts)
+
+    def terms(self, values: Floats) -> Array:
+        """(rows, terms) float32."""
+        filled, missing = self.scores.filled(values)
+        return np.hstack([filled, _bent(filled[:, : self.scores.labs]), missing[:, self.gaps]])
+
+    def traits(self, columns: tuple[Column, ...]) -> list[tuple[str, str]]:
+        """For each term, what a patient has in whom it is low, and in whom it is high."""
+        names, labs = self.scores.names(columns), self.scores.labs
+        gapped = [columns[j].name for j in self.scores.column[self.gaps]]
+        return [
+            *((f"a low {name}", f"a high {name}") for name in names[:labs]),
+            *((name.replace(" = ", " other than ", 1), name) for name in names[labs:]),
+            *((f"a middling {name}", f"a low or a high {name}") for name in names[:labs]),
+            *((f"a value for {name}", f"no value for {name}") for name in gapped),
+        ]
+
+
+class Design(NamedTuple):
+    """A constant, the mixture's ranking less `centre` over `spread`, its bend, and a `basis`."""
+
+    basis: Basis
+    centre: float
+    spread: float
+
+    @classmethod
+    def of(cls, patients: Patients, ranking: Floats) -> Self:
+        ranking = np.clip(ranking, -_FARTHEST, _FARTHEST)
+        centre, spread = round(float(ranking.mean()), 1), round(float(ranking.std()), 1)
+        return cls(Basis.of(patients), centre, max(spread, 0.1))
+
+    @property
+    def scales(self) -> Floats:
+        return np.append([_LEVEL, _RANKING, _BEND], self.basis.scales)
+
+    def terms(self, values: Floats, ranking: Array) -> Array:
+        """(rows, terms) float32, given the patients' mean log odds under the mixture."""
+        rank = (np.clip(ranking, -_FARTHEST, _FARTHEST) - self.centre) / self.spread
+        own = np.column_stack([np.ones_like(rank), rank, _bent(rank)])
+        return np.hstack([own, self.basis.terms(values)], dtype=np.float32)
+
+
+class Learned(NamedTuple):
+    """An uncoded patient's odds of disease, as tests taught them.
+
+    `slopes` is (1 + draws, terms): the posterior's mode, and then draws from it.
+    """
+
+    design: Design
+    slopes: Floats
+
+
+class Regression(NamedTuple):
+    """The mode, the inverse of its curvature, and each row's log odds had it been left out."""
+
+    slopes: Floats
+    covariance: Floats
+    held_out: Floats
+
+
+def regression(terms: Array, outcome: Array, scales: Floats) -> Regression:
+    """Fit by Laplace's approximation. A row is left out by one Newton step from the whole fit."""
+
+    def precision_at(slopes: Floats) -> Floats:
+        return np.asarray((_FREEDOM + 1) / (_FREEDOM * scales**2 + slopes**2))
+
+    design, outcome = terms.astype(np.float64), outcome.astype(np.float64)
+    slopes, _, curvature = regress(design, outcome, precision_at, tolerance=0.01)
+    covariance, odds = np.linalg.inv(curvature), design @ slopes
+    chance, doubt = expit(odds), ((design @ covariance) * design).sum(axis=1)
+    kept = np.maximum(1 - chance * (1 - chance) * doubt, 0.05)
+    return Regression(slopes, covariance, odds - doubt * (outcome - chance) / kept)
+
+
+def _bent(scores: Array) -> Array:
+    """Like a square near the middle and a line in the tails, with a mean near zero."""
+    return np.asarray(2 * np.sqrt(1 + scores**2) - np.float32(2.7))

@@ -1,0 +1,213 @@
+"""The level from a deciding test that only some patients had.
+
+The tested are no random sample. So the result and the chance of a test are each modelled, for the
+coded and the uncoded apart, and `residuals` combines them so that either model may be wrong.
+"""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from undercoded.compute.arrays import Array, Bools, Floats, Ints
+from undercoded.compute.parallel import parallel_map
+from undercoded.relabel.evidence.learned import Basis, Design, Learned, regression
+from undercoded.relabel.evidence.residuals import Sample, shift_to_count, tally_sample
+from undercoded.relabel.evidence.results import Results
+from undercoded.relabel.evidence.survey import Survey, weights_in
+from undercoded.relabel.evidence.tally import Accuracy
+from undercoded.relabel.patients import Patients
+from undercoded.relabel.scoring import ROWS_A_TASK, SCORING_DRAWS
+from undercoded.relabel.selection import weighted_auc
+from undercoded.table.blocks import blocks
+from undercoded.table.features import Column, Features
+
+_MOST_FITTED = 20_000  # Tested patients of a side, and untested ones. Residuals come from all.
+SELDOM = 20  # A patient is almost never tested whose chance is this many times under the average.
+UNSEEN_ODDS = 10  # Such a patient's odds of disease may be out by this factor, either way.
+_FEWEST_UNSEEN = 0.01  # Of all patients.
+_CERTAIN = 40.0  # As log odds.
+
+
+class Unseen(NamedTuple):
+    """The `share` of patients who are almost never tested, and the `trait` that marks them most."""
+
+    share: float
+    trait: str
+
+
+class Tested(NamedTuple):
+    """What the tests say of the whole cohort.
+
+    Attributes
+    ----------
+    results : Results
+    accuracy : Accuracy
+    predicted : ndarray of shape (n,)
+        That each patient is a case, had they not been tested.
+    sample : Sample
+    learned : Learned
+    auc : float
+        How well it ranks the tested among the uncoded, each as if left out of the fit.
+    untested_odds : (float, float)
+    unseen : Unseen or None
+    """
+
+    results: Results
+    accuracy: Accuracy
+    predicted: Floats
+    sample: Sample
+    learned: Learned
+    auc: float
+    untested_odds: tuple[float, float]
+    unseen: Unseen | None
+
+    @property
+    def source(self) -> Literal["truth", "rule"]:
+        return "rule" if self.results.rule else "truth"
+
+
+class _Terms(NamedTuple):
+    """Makes the terms of a model file's `design`, and after them those of `care`."""
+
+    patients: Patients
+    ranking: Array
+    design: Design
+    care: Patients
+    of_care: Basis
+
+    def of(self, rows: Ints) -> Array:
+        own = self.design.terms(self.patients.values[rows], self.ranking[rows])
+        return np.hstack([own, self.of_care.terms(self.care.values[rows])])
+
+    def predict(self, slopes: Floats, rows: Ints) -> Floats:
+        """(models, rows), from (models, terms)."""
+        tasks = blocks(rows, ROWS_A_TASK)
+        return np.hstack(parallel_map(lambda it: slopes @ self.of(it).T, tasks, local=True))
+
+    def trait(self, rows: Ints, has_it: Bools) -> str:
+        """What best tells those of `rows` who have it from the others."""
+        traits = self.design.basis.traits(self.patients.columns)
+        traits += self.of_care.traits(self.care.columns)
+        terms = self.of(rows)[:, -len(traits) :]
+        contrast = (has_it - has_it.mean()) @ terms / (terms.std(axis=0) + 1e-6)
+        return traits[best := int(abs(contrast).argmax())][int(contrast[best] > 0)]
+
+
+class _Side(NamedTuple):
+    """The coded or the uncoded. `own` is what is predicted without care, by `slopes`."""
+
+    odds: Floats
+    chance: Floats
+    own: Floats
+    slopes: Floats
+    auc: float
+
+
+def correct_by_tests(
+    results: Results,
+    patients: Patients,
+    rank: Callable[[Floats], Array],
+    care: Features | None,
+    untested_odds: tuple[float, float],
+    survey: Survey | None,
+    rng: np.random.Generator,
+) -> Tested:
+    """Estimate the prevalence from the `results`. `rank` gives the mixture's mean log odds.
+
+    Care helps to count the cases, but is no evidence about any one patient, so the probabilities
+    come from a model without it.
+    """
+    coded, answer, in_pool = patients.labelled, results.answer, results.in_pool
+    patients, some = patients._replace(values=results.masked(patients.values)), _some(in_pool, rng)
+    # A model file must not keep what only a few have.
+    counts = np.isfinite(patients.values[np.ix_(some, results.columns)]).sum(axis=0)
+    used = np.union1d(patients.used, results.columns[counts >= 2 * patients.fewest])
+    ranking, of_care = rank(patients.values), _with_care(patients, care)
+    design = Design.of(patients.take(some)._replace(used=used), ranking[some])
+    terms = _Terms(patients, ranking, design, of_care, Basis.of(of_care.take(some)))
+
+    odds, own, chance = np.zeros(coded.size), np.zeros(coded.size), np.ones(coded.size)
+    is_unseen, sides = np.zeros_like(coded), []
+    for side in (~coded & in_pool, coded & in_pool):
+        if not np.isnan(answer[side]).all():
+            sides.append(found := _model(terms, side, answer, rng))
+            least = np.isfinite(answer[side]).mean() / SELDOM
+            odds[side], own[side], is_unseen[side] = found.odds, found.own, found.chance < least
+            chance[side] = np.maximum(found.chance, least)
+
+    weight, unseen = weights_in(survey, coded.size), None
+    if is_unseen.mean() >= _FEWEST_UNSEEN and is_unseen[some].sum() >= patients.fewest:
+        unseen = Unseen(
+            float(weight @ is_unseen / weight.sum()), terms.trait(some, is_unseen[some])
+        )
+    sample = Sample(answer, chance, odds, _hunches(untested_odds, is_unseen & bool(unseen)))
+    tally = tally_sample(sample, coded.astype(np.intp), survey, rng)
+
+    shifts = [
+        shift_to_count(sample.take(side), own[side], weight[side], cases)
+        for side, cases in zip((~coded, coded), tally.cases, strict=True)
+    ]
+    slopes = sides[0].slopes
+    slopes[:, 0] += shifts[0]
+    predicted = expit(own + np.take(shifts, coded))
+    predicted[~in_pool] = np.where(coded, 1, answer)[~in_pool]
+    accuracy = Accuracy.of(tally, are_codes_checked=len(sides) > 1)
+    learned = Learned(design, slopes)
+    return Tested(
+        results, accuracy, predicted, sample, learned, sides[0].auc, untested_odds, unseen
+    )
+
+
+def _with_care(patients: Patients, care: Features | None) -> Patients:
+    """The same patients, with their care for features. A survey's weight may bear on tests too."""
+    columns, values = care or Features((), np.empty((patients.labelled.size, 0)))
+    if patients.weight is not None and np.ptp(patients.weight):
+        columns, values = (*columns, Column("survey weight")), np.c_[values, patients.weight]
+    categories = np.flatnonzero([column.is_category for column in columns])
+    used = np.arange(len(columns))
+    # As groups, every site has a term of its own, and so has a gap.
+    return patients._replace(columns=columns, values=values, used=used, groups=categories)
+
+
+def _model(terms: _Terms, side: Bools, answer: Floats, rng: np.random.Generator) -> _Side:
+    is_tested, width = ~np.isnan(answer), terms.design.scales.size
+    tested, others = _some(side & is_tested, rng), _some(side & ~is_tested, rng)
+    table, scales = (
+        terms.of(np.r_[tested, others]),
+        np.r_[terms.design.scales, terms.of_care.scales],
+    )
+    own = result = regression(table[: tested.size, :width], answer[tested], scales[:width])
+    testing = np.r_[_CERTAIN, np.zeros(scales.size - 1)]
+    if others.size:
+        if scales.size > width:
+            result = regression(table[: tested.size], answer[tested], scales)
+        testing = regression(table, np.arange(len(table)) < tested.size, scales).slopes
+        # The two kinds were sampled at rates of their own, which moves only the constant.
+        testing[0] += np.log(is_tested[side].sum() / tested.size * others.size)
+        testing[0] -= np.log((~is_tested[side]).sum())
+
+    rows = np.flatnonzero(side)
+    slopes = [np.pad(it, (0, scales.size - it.size)) for it in (own.slopes, result.slopes, testing)]
+    own_odds, odds, of_test = terms.predict(np.array(slopes), rows)
+    odds[rows.searchsorted(tested)] = result.held_out  # Or the residuals would be too small.
+    noise = np.r_[np.zeros((1, width)), rng.standard_normal((SCORING_DRAWS, width))]
+    draws = own.slopes + noise @ np.linalg.cholesky(own.covariance).T
+    is_case = answer[tested] == 1
+    auc = (
+        weighted_auc(own.held_out, is_case, np.ones(tested.size)) if np.ptp(1 * is_case) else np.nan
+    )
+    return _Side(odds, expit(of_test), own_odds, draws, auc)
+
+
+def _some(among: Bools, rng: np.random.Generator) -> Ints:
+    rows = np.flatnonzero(among)
+    return rows if rows.size <= _MOST_FITTED else np.sort(rng.choice(rows, _MOST_FITTED, False))
+
+
+def _hunches(untested_odds: tuple[float, float], is_unseen: Bools) -> Floats:
+    """(n, 3): what the untested have beyond their look-alikes' log odds, at the least and most."""
+    low, high = np.log(untested_odds)
+    middle = 0.0 if low <= 0 <= high else (low + high) / 2
+    return np.asarray([middle, low, high] + np.outer(is_unseen, [0, -1, 1]) * np.log(UNSEEN_ODDS))

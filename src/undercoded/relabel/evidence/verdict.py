@@ -1,0 +1,99 @@
+"""The verdict on the estimate that is shown, whichever evidence that rests on."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from undercoded.relabel.evidence.level import MEASURED, NAMES, Level
+from undercoded.relabel.evidence.tested import UNSEEN_ODDS, Tested
+from undercoded.relabel.evidence.weighing import Weighed
+from undercoded.relabel.verdict import WIDE, Doubt, Status, Verdict, anywhere
+
+_ASSUMES = {
+    "review": "that the reviewers' answers are right, and that charts without an answer are like "
+    "those with one",
+    "truth": "that the test is right, and that the untested differ from the tested only as the "
+    "record shows or as the interval allows",
+    "rule": "that the rule defines the disease, that every code is true, and that those whom it "
+    "leaves undecided differ from the rest only as the record shows or as the interval allows",
+    "known_sensitivity": "that the given sensitivity holds in these records, and that every code "
+    "is true",
+    "known_prevalence": "that the given prevalence holds for these patients, and that every code "
+    "is true",
+}
+_WHY_WIDE = {"review": "The charts are few", "truth": "The tests leave much open"}
+_WHY_WIDE |= {"rule": "The rule leaves much open"}
+
+
+def judge_evidence(weighed: Weighed, by_codes: Verdict, doubts: Sequence[Doubt]) -> Verdict:
+    """`by_codes` is the verdict on the codes alone, which stands if nothing else set the level."""
+    level = weighed.model.level
+    conflicts, source = [*_conflicts(level, weighed.levels)], level.rests_on
+    if source not in _ASSUMES:
+        if conflicts and by_codes.status == "ok":
+            by_codes = by_codes._replace(status="weak")
+        return by_codes._replace(reasons=(*conflicts, *by_codes.reasons))
+
+    share, reasons = level.hidden_share, []
+    if is_wide := share.high - share.low > WIDE:
+        reasons.append(f"{_WHY_WIDE.get(source, 'The range is wide')}: the {anywhere(share)}")
+    if source == "review":
+        reasons.append(
+            "The estimate rests on the charts, so it holds even where the model is wrong."
+        )
+    elif weighed.tested:
+        reasons += _of_tests(weighed.tested)
+    else:
+        reasons.append(f"The estimate rests on {NAMES[source]}, which these data cannot check.")
+        if level.prevalence.low == weighed.levels[-1].prevalence.low:
+            reasons.append("A part of the range lies under the floor, and is left out.")
+    is_shaken = bool(conflicts) and source not in MEASURED
+    reasons = [*conflicts, *reasons] if is_shaken else [*reasons, *conflicts]
+    if not weighed.tested:  # Tests teach a ranking of their own.
+        reasons += [doubt.reason for doubt in doubts if doubt.is_of_ranking]
+        if any(doubt.is_fatal for doubt in doubts):
+            who = "only the charts change a label" if source == "review" else "no label changes"
+            reasons.append(f"The model cannot say who is a case, so {who}.")
+    status: Status = "weak" if is_wide or is_shaken else "ok"
+    return Verdict(status, tuple(reasons), f"The estimate assumes {_ASSUMES[source]}.")
+
+
+def _conflicts(shown: Level, levels: Sequence[Level]) -> Iterator[str]:
+    *sources, by_codes = levels
+    for level in sources:
+        name = NAMES[level.rests_on].capitalize()
+        if level.rests_on not in MEASURED and level.prevalence.high < by_codes.prevalence.low:
+            yield (
+                f"{name} is in conflict with the codes: its whole range gives fewer cases than "
+                "their floor, so it is not used. Either it does not hold for these records, or "
+                "many codes are false."
+            )
+        elif level.contradicts(shown):
+            yield (
+                f"The estimate by {NAMES[level.rests_on]} is in conflict with that by "
+                f"{NAMES[shown.rests_on]}: their intervals do not meet."
+            )
+
+
+def _of_tests(tested: Tested) -> Iterator[str]:
+    results, (low, high) = tested.results, tested.untested_odds
+    if not np.isnan(results.answer).any():
+        everyone = "Every patient" if np.isfinite(results.found).all() else "Every uncoded patient"
+        yield f"{everyone} has a result, so the estimate needs no model."
+    else:
+        if unseen := tested.unseen:
+            yield (
+                f"Some patients are almost never tested: {unseen.share:.0%} of all, chiefly those "
+                f"with {unseen.trait}. Others' results cannot speak for them, so the interval "
+                f"allows them odds of disease {UNSEEN_ODDS} times lower or higher."
+            )
+        if low == high == 1:
+            yield "The untested are taken to be like tested look-alikes, as in a random sub-study."
+        else:
+            odds = f"from {low:g} to {high:g}" if low < high else f"{low:g}"
+            yield (
+                "Doctors test on signs that are not in the record, so the interval allows the "
+                f"untested {odds} times the odds of disease of a tested look-alike."
+            )
+    if not results.rule and tested.accuracy.positive_predictive_value is None:
+        yield "No coded patient was tested, so every code is taken as true."

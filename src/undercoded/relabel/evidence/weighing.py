@@ -1,0 +1,104 @@
+"""Take the level from the best evidence that was given, and let the probabilities learn from it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from undercoded.compute.arrays import Bools, Floats
+from undercoded.compute.progress import announce
+from undercoded.relabel.estimate import Estimate
+from undercoded.relabel.evidence.given import Evidence
+from undercoded.relabel.evidence.level import Level, measured_level
+from undercoded.relabel.evidence.residuals import Sample
+from undercoded.relabel.evidence.review import Recalibration, Reviewed, correct_by_review
+from undercoded.relabel.evidence.survey import weights_in
+from undercoded.relabel.evidence.tested import Tested, correct_by_tests
+from undercoded.relabel.model import Model
+from undercoded.relabel.odds import log_odds, shift_to_share
+from undercoded.relabel.patients import Patients
+
+_BELIEVED = 0.97  # How far a review trusts a test's result, in predicting a chart.
+
+
+class Weighed(NamedTuple):
+    """What all the evidence comes to.
+
+    Attributes
+    ----------
+    model : Model
+        With the level that is shown, and what the probabilities have learned.
+    probability : ndarray of shape (n,)
+    answered : ndarray of shape (n,)
+        Who is known to be a case or not, as their `probability` of 1 or 0 says.
+    levels : tuple of Level
+        What each source gives, the most trusted first. The last is the codes' own.
+    review : Reviewed or None
+    tests : tuple of Tested
+        By the test, and by the rule.
+    """
+
+    model: Model
+    probability: Floats
+    answered: Bools
+    levels: tuple[Level, ...]
+    review: Reviewed | None
+    tests: tuple[Tested, ...]
+
+    @property
+    def tested(self) -> Tested | None:
+        """The one of the `tests` that the probabilities learn from."""
+        return self.tests[0] if self.tests else None
+
+    @property
+    def sample(self) -> Sample | None:
+        """The answers that the level rests on, if it rests on any."""
+        measured = self.review or self.tested
+        return measured.sample if measured else None
+
+
+def weigh(
+    evidence: Evidence,
+    patients: Patients,
+    model: Model,
+    probability: Floats,
+    coded_share: Estimate,
+    rng: np.random.Generator,
+) -> Weighed:
+    """`model` and `probability` are what the codes alone give.
+
+    Charts come first, since they rest on the sampling alone; then a test, a rule, a known
+    sensitivity and a known prevalence. A range that lies wholly under the floor sets no level.
+    """
+    by_codes, coded, survey = model.level, patients.labelled, evidence.survey
+    floor, order = by_codes.prevalence.low, by_codes.hidden_share_draws
+    known = [each.level(coded_share, floor, order) for each in evidence.known]
+    tests = []
+    for results in evidence.results:
+        announce("Learning from the tests")
+        given = evidence.care, evidence.untested_odds, survey
+        tests.append(correct_by_tests(results, patients, model.ranking, *given, rng))
+    measured = [measured_level(each.source, each.accuracy, by_codes) for each in tests]
+
+    answer = np.full(coded.size, np.nan)
+    if tested := tests[0] if tests else None:
+        model = model._replace(level=measured[0], learned=tested.learned, rule=tested.results.rule)
+        probability, answer = tested.predicted, tested.results.answer
+    review = None
+    if evidence.review:
+        before = np.where(np.isnan(answer), probability, answer.clip(1 - _BELIEVED, _BELIEVED))
+        review = correct_by_review(before, coded, *evidence.review, rng, survey)
+        measured.insert(0, measured_level("review", review, by_codes))
+        model = model._replace(level=measured[0]._replace(recalibration=review.recalibration))
+        probability = review.probability
+        answer = np.where(review.answered, probability, answer)
+    if not measured and (above := [it for it in known if it.prevalence.high >= floor]):
+        share, weight = above[0].hidden_share.mean, weights_in(survey, coded.size)[~coded]
+        line = Recalibration(0, shift_to_share(log_odds(probability[~coded]), share, weight), 1, 1)
+        model = model._replace(level=above[0]._replace(recalibration=line))
+        probability = np.where(coded, 1, line.apply(probability))
+
+    answered = ~np.isnan(answer)
+    levels = *measured, *known, by_codes
+    return Weighed(
+        model, np.where(answered, answer, probability), answered, levels, review, tuple(tests)
+    )

@@ -1,0 +1,51 @@
+"""Columns that are evidently a survey's design, and so say nothing about a patient."""
+
+import re
+from collections.abc import Sequence
+
+from undercoded.table.columns import Typed
+from undercoded.table.names import words_of
+
+WEIGHTS, STRATA, PSUS = "a survey's weights", "a survey's strata", "a survey's PSUs"
+
+_OF_SURVEY = r"(survey|svy|sampl(e|ing)|design|masked|pseudo|variance|var)"
+_WEIGHT = r"(weights?|wg?h?ts?)"
+_NAMES = {
+    # The last of each are NHANES's, NHIS's, BRFSS's, MEPS's and HCUP's.
+    WEIGHTS: rf"({_OF_SURVEY}|p|probability|person|final|analysis|mec|exam|interview|ipw?)"
+    rf"_?{_WEIGHT}(_?\d+)?|{_WEIGHT}_?(mec|int|survey|sample|final).*|ipt?w"
+    r"|wt[a-z]{2,5}\d+yr?|wt\w+prp|wtdr\w+|wtfa(_\w+)?|llcpwt\d?|perwt(\d\df)?|discwt",
+    STRATA: rf"({_OF_SURVEY}_?)?strat(um|a)(_?(id|no))?|sdmvstra|pstrat|ststr|varstr|n\w+_stratum",
+    PSUS: rf"({_OF_SURVEY}_?)?psu(_?(id|no))?|primary_sampling_unit|sdmvpsu|ppsu",
+}
+# No body weighs this much in kilograms or pounds, and no infant the second in grams.
+_HEAVIEST, _HEAVIEST_IN_GRAMS = 700, 15_000
+
+
+def design_role(typed: Typed, headings: Sequence[str]) -> str | None:
+    """What part of a survey's design a column is, if any, in a table with these `headings`.
+
+    One that is only headed "weight" is a body's, unless its values are too large for that or
+    average 1 as scaled weights do.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> weights = [Typed(pl.Series("weight", [it, 2 * it]), "number") for it in (50.0, 9000.0)]
+    >>> [design_role(it, ["weight", "psu"]) for it in weights]
+    [None, "a survey's weights"]
+    """
+    values = typed.values
+    if role := _by_name(values.name):
+        return role
+    if typed.kind != "number" or not re.fullmatch(_WEIGHT, words_of(values.name)):
+        return None
+    if not (numbers := values.drop_nulls().to_numpy()).size or numbers.min() < 0:
+        return None
+    is_survey = any(_by_name(name) for name in headings)
+    is_large = (numbers > (_HEAVIEST if is_survey else _HEAVIEST_IN_GRAMS)).mean() > 0.25
+    return WEIGHTS if is_large or abs(numbers.mean() - 1) < 0.02 else None
+
+
+def _by_name(name: str) -> str | None:
+    return next((role for role, it in _NAMES.items() if re.fullmatch(it, words_of(name))), None)

@@ -1,0 +1,87 @@
+"""Read the table of a relabelling: its features, its label, and the columns of its evidence."""
+
+from typing import NamedTuple
+
+import polars as pl
+
+from undercoded.compute.arrays import Bools
+from undercoded.errors import UndercodedError
+from undercoded.options.commands import RelabelOptions
+from undercoded.relabel.evidence.given import Columns
+from undercoded.table.design import WEIGHTS
+from undercoded.table.labels import parse_labels, parse_results
+from undercoded.table.names import quoted, same_name
+from undercoded.table.usable import UNUSABLE_KINDS
+from undercoded.workflows.inputs import Prepared, thresholds_of
+from undercoded.workflows.results import RESULT_COLUMNS
+from undercoded.workflows.sheets import ANSWER
+from undercoded.workflows.start import read_table
+
+
+class Read(NamedTuple):
+    """`X` is the features and then the rule's other columns. `columns` go to `fit` by name."""
+
+    data: Prepared
+    X: pl.DataFrame
+    labelled: Bools
+    blank_labels: int
+    columns: Columns
+
+
+def read_with_evidence(options: RelabelOptions) -> Read:
+    """A group is a feature, so a column that is one too is taken from among those."""
+
+    def is_group(name: str) -> bool:
+        return any(same_name(name, group) for group in options.groups)
+
+    thresholds = {name: it for name, it in thresholds_of(options).items() if not is_group(name)}
+    care = [name for name in options.care if not is_group(name)]
+    design = {"sample_weight": options.weights, "strata": options.strata, "psu": options.psu}
+    own = {"the label": options.label, "the test": options.truth, "the weights": options.weights}
+    roles = {name: role for role, name in own.items() if name}
+    _refuse_two_roles(own, {"care": care, "the rule": [*thresholds]})
+    data = read_table(
+        options,
+        roles=roles | dict.fromkeys(care, "of care, and no evidence of disease"),
+        keep=[name for name in design.values() if name and not is_group(name)],
+        thresholds=thresholds,
+        groups=options.groups,
+        results=(*RESULT_COLUMNS, ANSWER),
+    )
+    data = data._replace(notes=(*data.notes, *_unused_weights(options, data)))
+
+    def column(name: str) -> pl.Series:
+        found = data.reading(name)["name"]
+        return data.kept[found] if found in data.kept else data.features[found]
+
+    labelled, blanks = parse_labels(data.kept[options.label], options.positive)
+    columns = Columns(**{key: column(name) for key, name in design.items() if name})  # type: ignore[typeddict-item]
+    if options.truth:
+        results = column(options.truth)
+        columns["truth"] = pl.Series(results.name, parse_results(results, options.positive))
+    for name in care:
+        if kind := UNUSABLE_KINDS.get(data.reading(name)["kind"]):
+            raise UndercodedError(f"Column {name!r} looks like {kind}, so it cannot serve as care.")
+    if care:
+        columns["care"] = pl.DataFrame({(it := column(name)).name: it for name in care})
+    X = data.features.with_columns(**{(it := column(name)).name: it for name in thresholds})
+    return Read(data, X, labelled, blanks, columns)
+
+
+def _refuse_two_roles(alone: dict[str, str | None], others: dict[str, list[str]]) -> None:
+    named = [(name, role) for role, name in alone.items() if name]
+    rest = [(name, f"in {role}") for role, names in others.items() for name in names]
+    for place, (name, role) in enumerate(named, 1):
+        for other, second in [*named[place:], *rest]:
+            if same_name(name, other):
+                raise UndercodedError(f"Column {name!r} cannot be both {role} and {second}.")
+
+
+def _unused_weights(options: RelabelOptions, data: Prepared) -> list[str]:
+    names = [reading["name"] for reading in data.readings if reading["reason"] == WEIGHTS]
+    if options.weights or not names:
+        return []
+    return [
+        "The shares are of this table's rows. For those of the survey's population, add "
+        f"--weights {quoted(names[0])}, with its --strata and --psu."
+    ]
