@@ -19,11 +19,11 @@ RULE = "egfr < 60 OR acr >= 30"
 
 
 def adults():
-    """Those of 2013-18 who are not pregnant, and whose label and both labs are known."""
+    """Those of 2013-18 who are not pregnant, and whose labels and truths are known."""
     path = data_folder() / "nhanes" / "nhanes_adults_2005_2018.csv.gz"
     table = pl.read_csv(path, infer_schema_length=None)
     table = table.filter(c("cycle") >= "2013", c("pregnant").ne_missing(1))
-    return table.drop_nulls(["told_kidney", "egfr", "acr"])
+    return table.drop_nulls(["told_kidney", "told_diabetes", "lab_ckd", "lab_diabetes"])
 
 
 def beside_svy(table):
@@ -49,7 +49,7 @@ def beside_svy(table):
             yield row(it.level, it.prevalence, it.standard_error, theirs[it.level])
 
 
-def with_gaps(table, repeats=10):
+def with_gaps(table, repeats=60):
     """Urine is tested in some, more where eGFR is low or HbA1c high. A tenth lack an eGFR."""
     coded, truth = table["told_kidney"].to_numpy() == 1, table["lab_ckd"].to_numpy() == 1
     pull = (90 - table["egfr"]) / 25 + 1.5 * table["hba1c"].ge(6.5).fill_null(False) + coded - 1.6
@@ -82,7 +82,10 @@ def main():
     print_table(
         [f"{len(table):,} people", *figures, *(f"svy: {it}" for it in figures)], beside_svy(table)
     )
-    print_table(["Hidden share by", "Truth", "Mean estimate", "Holds"], with_gaps(table))
+    print_table(
+        ["Hidden share by", "Truth", "Mean estimate", "Holds"],
+        with_gaps(table.drop_nulls(["egfr", "acr"])),
+    )
 
 
 if __name__ == "__main__":

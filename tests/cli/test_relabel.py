@@ -33,21 +33,6 @@ def files(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.fixture
-def refused(capsys):
-    """Run a command that must stop with one line, and return that line."""
-
-    def refused(*arguments):
-        capsys.readouterr()
-        with pytest.raises(SystemExit) as stop:
-            run(*arguments)
-        assert stop.value.code
-        (line,) = capsys.readouterr().err.splitlines()
-        return line
-
-    return refused
-
-
 @pytest.fixture(scope="module")
 def first_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")

@@ -25,6 +25,9 @@ RUNS = {
     "reviewed": f"relabel table.csv --label coded {LABS} --family t --reviewed charts.csv",
     "random": f"relabel table.csv --label coded {LABS} --coding random --groups sex",
     "floor_reviewed": f"relabel table.csv --label coded {LABS} --groups sex --reviewed charts.csv",
+    "tested": f"relabel table.csv --label coded {LABS} --truth exam --groups sex --weights w",
+    "rule": f"relabel table.csv --label coded {LABS} --rule albumin_ratio>=30 --family t",
+    "known": f"relabel table.csv --label coded {LABS} --known-sensitivity 0.3 0.5 --family t",
     "not_identified": "relabel table.csv --label by_lot --features hba1c --family t",
     "few": "relabel table.csv --label rare --features hba1c --family t",
     "with_map": f"relabel table.csv --label coded {LABS} --family t --map",
@@ -36,7 +39,7 @@ RUNS = {
 # Pages are drawn from the summary, and the rest would only add weight.
 NOT_KEPT = ["**/*.html", "*/label_sets.csv", "large.csv", "study/truth.csv"]
 ONLY_KEPT_FOR = {
-    "model.undercoded": ("groups", "t", "reviewed", "few", "map"),
+    "model.undercoded": ("groups", "t", "reviewed", "tested", "rule", "known", "few", "map"),
     "patients.csv": ("groups", "reviewed"),
 }
 
@@ -76,10 +79,12 @@ def write_tables(folder):
         coded=labelled.astype(int),
         by_lot=rng.permutation(labelled).astype(int),
         rare=(labelled & (labelled.cumsum() <= 10)).astype(int),
+        exam=pl.Series(np.where(rng.random(len(X)) < 0.4, truth, np.nan), nan_to_null=True),
+        w=rng.lognormal(0, 0.5, len(X)).round(2),
     )
     table[:600].write_csv(folder / "table.csv")
     table[:-20].write_csv(folder / "large.csv")
-    table[-20:].drop("coded", "by_lot", "rare").write_csv(folder / "new.csv")
+    table[-20:].drop("coded", "by_lot", "rare", "exam", "w").write_csv(folder / "new.csv")
     return dict(zip(table["patient_id"], np.where(truth, "yes", "no").tolist(), strict=True))
 
 

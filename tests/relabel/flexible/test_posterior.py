@@ -113,3 +113,15 @@ def test_gaps_are_filled_with_their_conditional_means(fitted):
     for row, gap in zip(filled[:100], missing[:100], strict=True):
         mean = covariance[gap][:, ~gap] @ np.linalg.solve(covariance[~gap][:, ~gap], row[~gap])
         np.testing.assert_allclose(row[gap], mean, atol=1e-3)
+
+
+def test_a_row_with_a_power_counts_as_so_many_rows(fitted, monkeypatch):
+    cohort, family, position = fitted
+    power = np.random.default_rng(0).integers(4, size=len(cohort.values))
+    wanted = evaluate(
+        family.target(cohort.take(np.arange(len(power)).repeat(power)), Prior()), position
+    )
+    monkeypatch.setattr("undercoded.relabel.patients.effective", lambda weight: weight)
+    found = evaluate(family.target(cohort._replace(weight=power), Prior()), position)
+    assert found[0] == pytest.approx(wanted[0], rel=1e-5)
+    np.testing.assert_allclose(found[1], wanted[1], atol=0.02)

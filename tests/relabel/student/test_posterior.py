@@ -85,3 +85,15 @@ def test_positions_keep_the_order_in_which_model_files_hold_them():
     components = np.concatenate([at.location, lower, at.freedom[..., None]], axis=-1)
     np.testing.assert_array_equal(np.r_[SHARE, at.ratios.ravel(), components.ravel()], range(27))
     assert at.size == 27
+
+
+def test_a_row_with_a_power_counts_as_so_many_rows():
+    values, strata, labelled, position = example(600, 3, 0.3)
+    power = np.random.default_rng(0).integers(4, size=len(values))
+    copies = (each.repeat(power, axis=0) for each in (values, strata, labelled))
+    found, wanted = (
+        evaluate(StudentTarget.of(rows, np.array([0, 1, 1]), Prior()), position)
+        for rows, _ in (arrange(values, strata, labelled, power), arrange(*copies))
+    )
+    assert found[0] == pytest.approx(wanted[0], rel=1e-5)
+    np.testing.assert_allclose(found[1], wanted[1], atol=0.02)

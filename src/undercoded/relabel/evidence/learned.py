@@ -42,14 +42,14 @@ class Basis(NamedTuple):
         filled, missing = self.scores.filled(values)
         return np.hstack([filled, _bent(filled[:, : self.scores.labs]), missing[:, self.gaps]])
 
-    def traits(self, columns: tuple[Column, ...]) -> list[tuple[str, str]]:
-        """For each term, what a patient has in whom it is low, and in whom it is high."""
+    def traits(self, columns: tuple[Column, ...]) -> list[tuple[str, ...]]:
+        """For each term but a bend, what a patient has if it is low, and if it is high."""
         names, labs = self.scores.names(columns), self.scores.labs
         gapped = [columns[j].name for j in self.scores.column[self.gaps]]
         return [
             *((f"a low {name}", f"a high {name}") for name in names[:labs]),
             *((name.replace(" = ", " other than ", 1), name) for name in names[labs:]),
-            *((f"a middling {name}", f"a low or a high {name}") for name in names[:labs]),
+            *[()] * labs,
             *((f"a value for {name}", f"no value for {name}") for name in gapped),
         ]
 

@@ -1,7 +1,7 @@
 """Count cases from the answers of a sample: predictions, corrected by weighted residuals.
 
 The answers are charts' or tests'. The count is right if either the predictions or the chances of
-an answer are (Robins, Rotnitzky and Zhao, 1994), and the better the predictions, the less noisy.
+an answer are, which is called doubly robust. The better the predictions, the less noisy it is.
 """
 
 from typing import NamedTuple

@@ -17,6 +17,7 @@ from undercoded.relabel.evidence.residuals import Sample, shift_to_count, tally_
 from undercoded.relabel.evidence.results import Results
 from undercoded.relabel.evidence.survey import Survey, weights_in
 from undercoded.relabel.evidence.tally import Accuracy
+from undercoded.relabel.evidence.testing import learn_testing
 from undercoded.relabel.patients import Patients
 from undercoded.relabel.scoring import ROWS_A_TASK, SCORING_DRAWS
 from undercoded.relabel.selection import weighted_auc
@@ -24,10 +25,8 @@ from undercoded.table.blocks import blocks
 from undercoded.table.features import Column, Features
 
 _MOST_FITTED = 20_000  # Tested patients of a side, and untested ones. Residuals come from all.
-SELDOM = 20  # A patient is almost never tested whose chance is this many times under the average.
-UNSEEN_ODDS = 10  # Such a patient's odds of disease may be out by this factor, either way.
+UNSEEN_ODDS = 10  # The factor by which the odds of the almost never tested may be out, either way.
 _FEWEST_UNSEEN = 0.01  # Of all patients.
-_CERTAIN = 40.0  # As log odds.
 
 
 class Unseen(NamedTuple):
@@ -81,18 +80,14 @@ class _Terms(NamedTuple):
         own = self.design.terms(self.patients.values[rows], self.ranking[rows])
         return np.hstack([own, self.of_care.terms(self.care.values[rows])])
 
-    def predict(self, slopes: Floats, rows: Ints) -> Floats:
-        """(models, rows), from (models, terms)."""
-        tasks = blocks(rows, ROWS_A_TASK)
-        return np.hstack(parallel_map(lambda it: slopes @ self.of(it).T, tasks, local=True))
-
     def trait(self, rows: Ints, has_it: Bools) -> str:
         """What best tells those of `rows` who have it from the others."""
         traits = self.design.basis.traits(self.patients.columns)
         traits += self.of_care.traits(self.care.columns)
         terms = self.of(rows)[:, -len(traits) :]
         contrast = (has_it - has_it.mean()) @ terms / (terms.std(axis=0) + 1e-6)
-        return traits[best := int(abs(contrast).argmax())][int(contrast[best] > 0)]
+        best = int((abs(contrast) * [bool(each) for each in traits]).argmax())
+        return traits[best][int(contrast[best] > 0)]
 
 
 class _Side(NamedTuple):
@@ -100,6 +95,7 @@ class _Side(NamedTuple):
 
     odds: Floats
     chance: Floats
+    is_unseen: Bools
     own: Floats
     slopes: Floats
     auc: float
@@ -133,9 +129,7 @@ def correct_by_tests(
     for side in (~coded & in_pool, coded & in_pool):
         if not np.isnan(answer[side]).all():
             sides.append(found := _model(terms, side, answer, rng))
-            least = np.isfinite(answer[side]).mean() / SELDOM
-            odds[side], own[side], is_unseen[side] = found.odds, found.own, found.chance < least
-            chance[side] = np.maximum(found.chance, least)
+            odds[side], chance[side], is_unseen[side], own[side] = found[:4]
 
     weight, unseen = weights_in(survey, coded.size), None
     if is_unseen.mean() >= _FEWEST_UNSEEN and is_unseen[some].sum() >= patients.fewest:
@@ -174,31 +168,28 @@ def _with_care(patients: Patients, care: Features | None) -> Patients:
 def _model(terms: _Terms, side: Bools, answer: Floats, rng: np.random.Generator) -> _Side:
     is_tested, width = ~np.isnan(answer), terms.design.scales.size
     tested, others = _some(side & is_tested, rng), _some(side & ~is_tested, rng)
-    table, scales = (
-        terms.of(np.r_[tested, others]),
-        np.r_[terms.design.scales, terms.of_care.scales],
-    )
-    own = result = regression(table[: tested.size, :width], answer[tested], scales[:width])
-    testing = np.r_[_CERTAIN, np.zeros(scales.size - 1)]
+    table, is_case = terms.of(np.r_[tested, others]), answer[tested] == 1
+    scales, testing = np.r_[terms.design.scales, terms.of_care.scales], None
+    own = result = regression(table[: tested.size, :width], is_case, scales[:width])
     if others.size:
+        sizes = np.bincount(is_tested[side])
+        testing = learn_testing(table, np.arange(len(table)) < tested.size, sizes, scales)
         if scales.size > width:
-            result = regression(table[: tested.size], answer[tested], scales)
-        testing = regression(table, np.arange(len(table)) < tested.size, scales).slopes
-        # The two kinds were sampled at rates of their own, which moves only the constant.
-        testing[0] += np.log(is_tested[side].sum() / tested.size * others.size)
-        testing[0] -= np.log((~is_tested[side]).sum())
+            result = regression(table[: tested.size], is_case, scales)
 
-    rows = np.flatnonzero(side)
-    slopes = [np.pad(it, (0, scales.size - it.size)) for it in (own.slopes, result.slopes, testing)]
-    own_odds, odds, of_test = terms.predict(np.array(slopes), rows)
+    def predict(rows: Ints) -> Floats:
+        table = terms.of(rows)
+        odds = (table[:, : each.slopes.size] @ each.slopes for each in (own, result))
+        return np.array([*odds, testing.chances(table) if testing else np.ones(rows.size)])
+
+    rows, least = np.flatnonzero(side), testing.least if testing else 0.0
+    own_odds, odds, chance = np.hstack(parallel_map(predict, blocks(rows, ROWS_A_TASK), local=True))
     odds[rows.searchsorted(tested)] = result.held_out  # Or the residuals would be too small.
     noise = np.r_[np.zeros((1, width)), rng.standard_normal((SCORING_DRAWS, width))]
     draws = own.slopes + noise @ np.linalg.cholesky(own.covariance).T
-    is_case = answer[tested] == 1
-    auc = (
-        weighted_auc(own.held_out, is_case, np.ones(tested.size)) if np.ptp(1 * is_case) else np.nan
-    )
-    return _Side(odds, expit(of_test), own_odds, draws, auc)
+    has_both = 0 < is_case.sum() < is_case.size
+    auc = weighted_auc(own.held_out, is_case, np.ones(is_case.size)) if has_both else np.nan
+    return _Side(odds, np.maximum(chance, least), chance < least, own_odds, draws, auc)
 
 
 def _some(among: Bools, rng: np.random.Generator) -> Ints:

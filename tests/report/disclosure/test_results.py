@@ -1,0 +1,52 @@
+"""Where everyone is tested, a prevalence is a count."""
+
+import numpy as np
+import pytest
+
+from undercoded import load
+from undercoded.simulate import examined_cohort
+from undercoded.workflows import relabel
+
+N = 2000
+X, CODED, TRUTH = examined_cohort(N)
+IS_SMALL_SITE = (~CODED).cumsum() * ~CODED % 10 == 1
+
+
+def relabelled(truth, **options):
+    table = X.drop("eye_exam").with_columns(coded=CODED, exam=truth, site=IS_SMALL_SITE)
+    return relabel(table, "coded", features=["hba1c", "bun"], truth="exam", **options)
+
+
+def counts_that_fit(share, patients):
+    return np.arange(np.ceil(share["low"] * patients - 1e-6), share["high"] * patients + 1e-6)
+
+
+@pytest.mark.parametrize("false_codes", [3, 30])
+def test_a_few_false_codes_cannot_be_worked_out(false_codes, tmp_path):
+    truth = TRUTH & ~(CODED & (CODED.cumsum() <= false_codes))
+    shared = relabelled(truth, out=tmp_path).shareable
+    tests, is_hidden = shared["tests"], false_codes < 11
+    assert tests["confirmed_uncoded"] == (truth & ~CODED).sum()
+    assert (tests["confirmed"] is None) == (tests["coded_but_negative"] is None) == is_hidden
+    for prevalence in shared["prevalence"], shared["sources"][0]["prevalence"]:
+        assert truth.sum() in (fitting := counts_that_fit(prevalence, N))
+        assert (len(fitting) > 10) == is_hidden
+    saved = load(tmp_path / "model.undercoded").prevalence_.mean
+    assert (saved != pytest.approx(truth.mean())) == is_hidden
+
+
+def test_a_groups_few_cases_cannot_be_worked_out():
+    truth = np.where(IS_SMALL_SITE, IS_SMALL_SITE.cumsum() <= 4, TRUTH)
+    (column,) = relabelled(truth, groups=["site"]).shareable["subgroups"]
+    for group, rows in zip(column["groups"], (~IS_SMALL_SITE, IS_SMALL_SITE), strict=True):
+        assert truth[rows].sum() in (fitting := counts_that_fit(group["prevalence"], rows.sum()))
+        assert len(fitting) > 10
+
+
+def test_a_few_confirmed_cases_are_withheld_and_so_is_what_would_give_them():
+    is_found = TRUTH & ~CODED & ((TRUTH & ~CODED).cumsum() <= 5)
+    results = relabelled(np.where(is_found | CODED | ~TRUTH, TRUTH, np.nan))
+    assert results.tests.confirmed_uncoded == 5
+    tests = results.shareable["tests"]
+    assert tests["confirmed_uncoded"] is tests["confirmed"] is None
+    assert "are confirmed" not in results.report()
