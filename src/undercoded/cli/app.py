@@ -18,7 +18,7 @@ Scheduler = Annotated[
     str | None,
     Parameter(
         help="The address of a Dask scheduler, such as tcp://host:8786, whose workers then do the "
-        "heavy work. They receive the features and the label, but no ids.",
+        "heavy work. They receive the features, the label and any weights, but no ids.",
     ),
 ]
 

@@ -61,11 +61,12 @@ def basis(answer: Answer) -> str:
 
 def confirmed(tests: Tests) -> list[str]:
     """The count that needs no assumption, or what may be shown of it."""
-    who = "meet the rule" if tests.source == "rule" else "are confirmed cases"
+    is_rule = tests.source == "rule"
+    kind, who = ("decided", "meet the rule") if is_rule else ("tested", "are confirmed cases")
     if tests.confirmed is None:
         uncoded = tests.confirmed_uncoded
         return [] if uncoded is None else [f"{count(uncoded)} patients without a code {who}."]
-    among = "patients" if tests.tested is None else f"of {count(tests.tested)} tested patients"
+    among = "patients" if tests.tested is None else f"of {count(tests.tested)} {kind} patients"
     uncoded_part = f", {count(tests.confirmed_uncoded)} of them without a code"
     return [
         f"{count(tests.confirmed)} {among} {who}{uncoded_part * bool(tests.confirmed_uncoded)}."
@@ -118,7 +119,7 @@ def next_step(answer: Answer) -> tuple[str, str]:
     if answer.rests_on == "review":
         return "Report the reviewed estimate", "with its interval. More charts would narrow it."
     if answer.rests_on in MEASURED:
-        return "Report the estimate", "with its interval, and the count of confirmed cases."
+        return "Report the estimate", "with the count of confirmed cases beside it."
     if columns := answer.follows_diagnosis:
         they = "it follows" if len(columns) == 1 else "they follow"
         return f"Run again without {listed(columns)},", f"if {they} from the diagnosis."

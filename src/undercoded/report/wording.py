@@ -28,6 +28,11 @@ def span(ends: Estimate, is_rounded: Any = False) -> str:
     return f"{share(ends.low, is_rounded)} to {share(ends.high, is_rounded)}"
 
 
+def is_exact(value: Estimate) -> bool:
+    """Whether everyone had an answer, so that there is no interval to give."""
+    return value.high - value.low < 1e-9
+
+
 def estimate(value: Estimate | None, is_rounded: Any = False) -> str:
     """A share and its 95% interval, or the interval alone if the share was withheld.
 
@@ -40,6 +45,8 @@ def estimate(value: Estimate | None, is_rounded: Any = False) -> str:
         return WITHHELD
     if math.isnan(value.mean):
         return span(value, True)
+    if is_exact(value):
+        return share(value.mean, is_rounded)
     return f"{share(value.mean, is_rounded)} ({span(value, is_rounded)})"
 
 
@@ -53,6 +60,8 @@ def stated(value: Estimate | None, is_floor: bool, is_rounded: Any = False) -> s
 def points(value: Estimate | float | None, is_rounded: Any = False) -> str:
     """A difference of shares in percentage points, with its interval if it has one."""
     if isinstance(value, Estimate):
+        if is_exact(value):
+            return points(value.mean, is_rounded)
         return "{} ({} to {})".format(*(points(it, is_rounded) for it in value))
     if value is None or not round(value, 4 if is_rounded else 3):
         return WITHHELD if value is None else "0"

@@ -10,7 +10,7 @@ from undercoded.relabel.evidence.learned import regression
 
 SELDOM = 20  # A patient is almost never tested whose chance is this many times under the average.
 _KINDS = 12
-_EXPECTED = 20  # Tests that a kind of patient would have had at the average rate, to be judged.
+_EXPECTED = 30  # Tests that a kind of patient would have had at the average rate, to be judged.
 
 
 class Testing(NamedTuple):
