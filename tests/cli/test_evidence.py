@@ -63,7 +63,7 @@ def test_the_report_says_what_the_level_rests_on(options, words):
 def test_a_design_that_was_not_named_is_no_feature_and_is_pointed_out():
     results = relabel(TABLE.drop("eye_exam"), "coded")
     assert not {"weight", "stratum", "psu"} & set(results.answer.features)
-    assert "add --weights weight" in results.notes[0]
+    assert "add --weights weight --strata stratum --psu psu" in results.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -71,13 +71,15 @@ def test_a_design_that_was_not_named_is_no_feature_and_is_pointed_out():
     [
         *[(it, 50, False) for it in ("WTMEC2YR", "SDMVSTRA", "_LLCPWT", "sample_weight", "PSU")],
         *[(it, 80, True) for it in ("weight", "Wt", "admission_weight", "risk_stratum")],
+        *[(it, 1.1, True) for it in ("PWT", "final_weight", "wtloss1y", "weight_intervention")],
         ("weight", 3300, True),
         ("weight", 1, False),
         ("weight", 30_000, False),
     ],
 )
 def test_a_bodys_weight_is_told_from_a_surveys(name, mean, is_feature):
-    values = mean * np.random.default_rng(0).normal(1, 0.15, N)
+    values = np.random.default_rng(0).normal(1, 0.15, N)
+    values *= mean / values.mean()
     table = X.select("bun").with_columns(**{name: values})
     assert prepare(table).reading(name)["used"] == is_feature
     assert prepare(table, features=[name]).reading(name)["used"]
@@ -103,6 +105,13 @@ def test_a_result_beyond_a_bound_is_on_its_side_of_the_threshold_also_when_score
     assert scores.filter(X["albumin_ratio"] < 30).max() == 0
     with pytest.raises(ValueError, match=r"'<30' in row \d+, which may lie on either side"):
         relabel(bounded, "coded", features=LABS, rule="acr >= 20")
+    with pytest.raises(ValueError, match="no number to calculate with"):
+        relabel(bounded, "coded", features=LABS, rule="acr * 0.113 >= 3")
+
+
+def test_a_column_in_place_of_its_name_is_refused():
+    with pytest.raises(ValueError, match="--truth takes text, such as a column's name"):
+        relabel(TABLE, "coded", truth=TABLE["eye_exam"])
 
 
 def test_care_and_strata_may_be_groups_too():
@@ -124,6 +133,7 @@ def test_care_and_strata_may_be_groups_too():
         (["--rule", "hba1c > 48"], "in the column's unit"),
         (["--untested-odds", 1, 1], "only with --truth or --rule"),
         (["--known-prevalence", 10, 20], "--known-prevalence takes shares"),
+        (["--psu", "psu"], "add --strata stratum"),
         (["--weights", "bun"], "column 'bun' is blank or no number in row"),
         (["--weights", "weight", "--sampler", "consensus"], "cannot follow a survey"),
     ],

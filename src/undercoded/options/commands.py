@@ -26,6 +26,13 @@ def none_or_several(value: int) -> str | None:
     return "takes the number of repeats, 2 or more" if value < 0 or value == 1 else None
 
 
+def is_text(value: object) -> str | None:
+    is_right = value is None or isinstance(value, str)
+    return (
+        None if is_right else f"takes text, such as a column's name, not a {type(value).__name__}"
+    )
+
+
 _SHARES = partial(range_fault, "shares")
 
 
@@ -113,7 +120,7 @@ class ModelOptions(Options, heading="The model"):
 class LevelOptions(Options, heading="Evidence"):
     """These go to `PUMixture` by name too."""
 
-    rule: Annotated[str | None, SHAREABLE] = None
+    rule: Annotated[str | None, SHAREABLE, is_text] = None
     """A guideline in SQL's syntax, such as "egfr < 60 OR acr >= 30". Whom its gaps leave undecided
     is untested, and a coded patient stays a case."""
 
@@ -131,7 +138,7 @@ class LevelOptions(Options, heading="Evidence"):
 
 
 class EvidenceOptions(Options, heading="Evidence"):
-    truth: Annotated[str | None, SHAREABLE] = None
+    truth: Annotated[str | None, SHAREABLE, is_text] = None
     """The column with a deciding test's result: yes, no, or blank if not tested. A no overrules a
     code."""
 
@@ -141,14 +148,14 @@ class EvidenceOptions(Options, heading="Evidence"):
 
 
 class SurveyOptions(Options, heading="A survey's design"):
-    weights: Annotated[str | None, SHAREABLE] = None
+    weights: Annotated[str | None, SHAREABLE, is_text] = None
     """The column of sampling weights. Shares are then the population's, and counts still the
     table's."""
 
-    strata: Annotated[str | None, SHAREABLE] = None
+    strata: Annotated[str | None, SHAREABLE, is_text] = None
     """The column of the design's strata."""
 
-    psu: Annotated[str | None, SHAREABLE] = None
+    psu: Annotated[str | None, SHAREABLE, is_text] = None
     """The column of primary sampling units, which may be numbered afresh in each stratum."""
 
 

@@ -132,20 +132,6 @@ class Fit:
         unanswered = self.patients.labelled | self.model.is_case(self.probability)
         return np.where(self.answered, self.probability == 1, unanswered)
 
-    def counts_a_few(self, fewest: int, cell: Ints | None = None) -> bool:
-        """Whether a share would be a count of under `fewest` cases, or of so few others.
-
-        It is one where nearly all have a result: of the coded, of the uncoded, or of a `cell`.
-        """
-        cell = self.patients.labelled.astype(np.intp) if cell is None else cell
-        for tested in self.weighed.tests:
-            result = np.nan_to_num(tested.results.answer, nan=2).astype(np.intp)
-            counts = np.bincount(3 * cell + result, minlength=3 * cells_in(cell)).reshape(-1, 3)
-            counted = counts[counts[:, 2] < fewest, :2]
-            if ((counted > 0) & (counted < fewest)).any():
-                return True
-        return False
-
     def cases(
         self, rows: Ints, n_draws: int, rng: np.random.Generator
     ) -> Iterator[tuple[Ints, Bools]]:
@@ -254,7 +240,10 @@ def fit_patients(features: Features, labelled: Bools, request: Request) -> Fit:
                 f"Everyone whose {column} is {levels[sizes.argmin()]!r} has a weight of 0, so that "
                 "group has no shares; drop their rows."
             )
-    patients, left_out = make_patients(features, labelled, request.groups, people, evidence.apart)
+    named = {j: levels for each in evidence.results for j, levels in each.levels.items()}
+    patients, left_out = make_patients(
+        features, labelled, request.groups, people, evidence.apart, named
+    )
     patients = patients._replace(weight=survey.weight if survey else None)
     sampling_rng, summary_rng, evidence_rng = generators(request.seed, 3)
     with one_blas_thread():
@@ -271,7 +260,6 @@ def fit_patients(features: Features, labelled: Bools, request: Request) -> Fit:
     is_identified = verdict.status != "not_identified"
     at_random, coded_share = level_at_random(shares, probability, labelled, survey)
 
-    scored = np.concatenate([patients.used, *(each.columns for each in evidence.results)])
     description = Description(
         columns=patients.columns,
         verdict=verdict,
@@ -282,13 +270,13 @@ def fit_patients(features: Features, labelled: Bools, request: Request) -> Fit:
         convergence=posterior.convergence,
         class_summary=classes,
         notes=(*left_out, *sampled.notes),
-        ranges=lab_ranges(patients._replace(used=scored), people.person),
+        ranges=lab_ranges(patients._replace(used=np.r_[patients.used, *named]), people.person),
     )
-    by_codes = at_random if is_random else at_random.as_floor(is_identified)
+    by_codes = at_random if is_random else at_random.as_floor(is_identified, coded_share.low)
     model = Model(family, posterior.positions, by_codes, description)
     with one_blas_thread():
         weighed = weigh(evidence, patients, model, probability, coded_share, evidence_rng)
-    description = description._replace(verdict=judge_evidence(weighed, verdict, doubts))
+    description = description._replace(verdict=judge_evidence(weighed, verdict, doubts, labelled))
     model = weighed.model._replace(description=description)
     return Fit(patients, model, weighed, at_random, groupings, request)
 

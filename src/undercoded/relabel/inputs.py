@@ -1,7 +1,7 @@
 """Read and check what `PUMixture.fit` is given."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -123,6 +123,14 @@ def read_people(
         return People()
     named = (j for keys in (categorical, groups) for j in column_positions(keys, frame.columns))
     return find_people(frame, named={frame.columns[j] for j in named})
+
+
+def require_same_order(X: Any, columns: Mapping[str, Any]) -> None:
+    """Rows are matched by position, so stop at a pandas column that has X's in another order."""
+    for name, column in columns.items() if hasattr(X, "iloc") else ():
+        is_moved = hasattr(column, "iloc") and not column.index.equals(X.index)
+        if is_moved and set(column.index) == set(X.index):
+            raise UndercodedError(f"{name} has the rows of X in another order; use .loc[X.index].")
 
 
 def _is_pair(values: Floats, check: bool) -> bool:

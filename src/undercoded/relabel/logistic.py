@@ -25,22 +25,26 @@ def regress(
     precision_at: Callable[[Floats], Floats],
     offset: Floats | float = 0.0,
     tolerance: float = 0.05,
+    power: Floats | float = 1.0,
 ) -> Regression:
     """Fit by Newton's method. `precision_at` gives the priors' precisions, given the slopes.
 
-    The last step is the first that promises less than half of `tolerance` in log density.
+    The last step is the first that promises less than half of `tolerance` in log density. Each row
+    counts for its `power`.
     """
 
     def log_density(slopes: Floats, precision: Floats) -> float:
         odds = offset + design @ slopes
-        return float(outcome @ odds - np.logaddexp(0, odds).sum() - precision @ slopes**2 / 2)
+        return float(
+            (power * (outcome * odds - np.logaddexp(0, odds))).sum() - precision @ slopes**2 / 2
+        )
 
     slopes = np.zeros(design.shape[1])
     for _ in range(_STEPS):
         precision, chance = precision_at(slopes), expit(offset + design @ slopes)
-        weighted = design * np.sqrt(chance * (1 - chance))[:, None]
+        weighted = design * np.sqrt(power * chance * (1 - chance))[:, None]
         curvature = weighted.T @ weighted + np.diag(precision)
-        gradient = design.T @ (outcome - chance) - precision * slopes
+        gradient = design.T @ (power * (outcome - chance)) - precision * slopes
         step, before = np.linalg.solve(curvature, gradient), log_density(slopes, precision)
         is_last = step @ gradient < tolerance
         for _ in range(_HALVINGS):  # Where the outcome is rare, a whole step overshoots.

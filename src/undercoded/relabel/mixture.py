@@ -16,7 +16,13 @@ from undercoded.relabel.classes import ClassRow
 from undercoded.relabel.evidence.given import Columns, read_evidence
 from undercoded.relabel.fit import Fit, Request, fit_patients
 from undercoded.relabel.fitting import FitSettings
-from undercoded.relabel.inputs import Keys, read_features, read_labels, read_people
+from undercoded.relabel.inputs import (
+    Keys,
+    read_features,
+    read_labels,
+    read_people,
+    require_same_order,
+)
 from undercoded.relabel.limits import UNTESTED_ODDS
 from undercoded.relabel.model import Model
 from undercoded.relabel.prior import Prior
@@ -25,7 +31,6 @@ from undercoded.relabel.storage import from_stored, to_stored
 from undercoded.storage.container import Stored, stored_parameters, write_model
 from undercoded.storage.records import from_plain
 from undercoded.table.features import encode_like
-from undercoded.table.fewest import MIN_COUNT
 from undercoded.table.frames import as_frame, has_names
 
 _CHOICES = {
@@ -200,6 +205,7 @@ class PUMixture(ClassifierMixin, BaseEstimator):
             raise UndercodedError(
                 f"X has {frame.height:,} rows, but there are {labelled.size:,} labels."
             )
+        require_same_order(X, columns)
         people = read_people(frame, are_named, person, self.categorical, self.groups)
         ranges = {name: getattr(self, name) for name in _RANGES}
         review = reviewed, inclusion
@@ -273,13 +279,9 @@ class PUMixture(ClassifierMixin, BaseEstimator):
 
     def to_stored(self) -> Stored:
         check_is_fitted(self)
-        has_few = False  # A loaded model was blurred when it was saved.
-        if fit := getattr(self, "fit_", None):
-            fewer = min(fit.patients.n_labelled, fit.patients.n_unlabelled)
-            has_few = fewer < MIN_COUNT or fit.counts_a_few(fit.patients.fewest)
         settings = stored_parameters(self.get_params() | {"prior": self.prior and vars(self.prior)})
         own = {"classes": self.classes_, "has_names": hasattr(self, "feature_names_in_")}
-        return to_stored(self._model, has_few, settings=settings, **own)
+        return to_stored(self._model, getattr(self, "fit_", None), settings=settings, **own)
 
     @classmethod
     def from_stored(cls, stored: Stored) -> Self:

@@ -10,7 +10,7 @@ from scipy.special import expit
 from undercoded.compute.arrays import Array, Bools, Floats
 from undercoded.compute.parallel import parallel_map
 from undercoded.relabel.classes import ClassRow
-from undercoded.relabel.evidence.learned import Design, Learned
+from undercoded.relabel.evidence.learned import Learned, Predictors
 from undercoded.relabel.evidence.level import Level
 from undercoded.relabel.family import Family
 from undercoded.relabel.prior import Prior
@@ -104,7 +104,12 @@ class Model(NamedTuple):
 
     def _as_learned(self, values: Floats, slopes: Floats) -> Array:
         assert self.learned
-        shared = self.family, self._ranking_draws, self.learned.design, slopes.astype(np.float32)
+        shared = (
+            self.family,
+            self._ranking_draws,
+            self.learned.predictors,
+            slopes.astype(np.float32),
+        )
         return _by_block(partial(_learned_odds, *shared), values)
 
 
@@ -117,9 +122,9 @@ def _rank(family: Family, positions: Floats, values: Floats) -> Array:
 
 
 def _learned_odds(
-    family: Family, positions: Floats, design: Design, slopes: Array, values: Floats
+    family: Family, positions: Floats, predictors: Predictors, slopes: Array, values: Floats
 ) -> Array:
-    return np.asarray(slopes @ design.terms(values, _rank(family, positions, values)).T)
+    return np.asarray(slopes @ predictors.terms(values, _rank(family, positions, values)).T)
 
 
 def _chance(family: Family, positions: Floats, values: Floats) -> Floats:

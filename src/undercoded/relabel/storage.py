@@ -4,23 +4,32 @@ from typing import Any
 
 import numpy as np
 
+from undercoded.relabel.counted import counts_a_few
 from undercoded.relabel.estimate import Estimate
 from undercoded.relabel.evidence.learned import Learned
 from undercoded.relabel.evidence.level import Level
+from undercoded.relabel.fit import Fit
 from undercoded.relabel.flexible.family import FlexibleFamily
 from undercoded.relabel.model import Description, Model
 from undercoded.relabel.student.family import StudentFamily
 from undercoded.storage.codec import as_arrays, from_arrays
 from undercoded.storage.container import Stored
 from undercoded.storage.records import as_plain, from_plain
+from undercoded.table.fewest import MIN_COUNT
+from undercoded.table.quantiles import blurred
 
 _FAMILIES: dict[str, Any] = {"t": StudentFamily, "flexible": FlexibleFamily}
 _DRAWS = "hidden_share_draws", "true_code_draws"
 
 
-def to_stored(model: Model, has_few: bool, **fields: Any) -> Stored:
-    """With the estimator's own `fields`. It `has_few` if an exact share would count under 11."""
-    level = (_blurred(model.level) if has_few else model.level)._asdict()
+def to_stored(model: Model, fit: Fit | None, **fields: Any) -> Stored:
+    """With the estimator's own `fields`. Without a `fit`, it was blurred when it was saved."""
+    kept = model.level
+    if fit and counts_a_few(fit, fit.patients.fewest):
+        kept = _rounded(kept, fit)
+    if fit and min(fit.patients.n_labelled, fit.patients.n_unlabelled) < MIN_COUNT:
+        kept = _blurred(kept)
+    level = kept._asdict()
     draws = {name: level.pop(name) for name in _DRAWS}
     fields |= {
         "family": model.family.name,
@@ -52,11 +61,19 @@ def _blurred(level: Level) -> Level:
         *(coded if it == exact else float(f"{it:.2g}") for it in level.prevalence)
     )
     true_codes = level.true_code_draws.round(1)
-    level = level._replace(coded_share=coded, prevalence=prevalence, true_code_draws=true_codes)
-    if np.ptp(level.hidden_share_draws):
-        return level
-    hidden = float(
-        f"{level.hidden_share.mean:.1g}"
-    )  # Everyone had an answer, so it is a count too.
-    draws = np.full_like(level.hidden_share_draws, hidden)
-    return level._replace(hidden_share=Estimate(hidden, hidden, hidden), hidden_share_draws=draws)
+    return level._replace(coded_share=coded, prevalence=prevalence, true_code_draws=true_codes)
+
+
+def _rounded(level: Level, fit: Fit) -> Level:
+    """In steps worth 11 patients or more, since in full the shares would count a few results."""
+    fewest, sizes = 2 * fit.patients.fewest, (fit.patients.n_unlabelled, fit.patients.n_labelled)
+    hidden, cases = (
+        Estimate(*blurred(np.array(it), sizes[0], fewest).tolist())
+        for it in (level.hidden_share, level.prevalence)
+    )
+    return level._replace(
+        hidden_share=hidden,
+        prevalence=cases,
+        hidden_share_draws=blurred(level.hidden_share_draws, sizes[0], fewest),
+        true_code_draws=blurred(level.true_code_draws, sizes[1], fewest),
+    )

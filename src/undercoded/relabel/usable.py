@@ -1,6 +1,6 @@
 """Make a cohort of the features that can serve, and that a model file may keep."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import compress
 
 import numpy as np
@@ -10,8 +10,10 @@ from undercoded.compute.arrays import Bools, Floats, Ints
 from undercoded.errors import UndercodedError
 from undercoded.relabel.patients import Patients
 from undercoded.table.categories import is_no_result
-from undercoded.table.features import Features
+from undercoded.table.features import Column, Features
 from undercoded.table.fewest import MIN_COUNT
+from undercoded.table.labels import decides_nothing
+from undercoded.table.names import listed
 from undercoded.table.people import People, count_people, rows_for
 from undercoded.table.ranges import Range, range_of, without_zeros
 from undercoded.table.suspects import stand_ins
@@ -39,16 +41,19 @@ def make_patients(
     groups: Ints,
     people: People,
     apart: Iterable[tuple[int, str]] = (),
+    named: Mapping[int, frozenset[str]] | None = None,
 ) -> tuple[Patients, list[str]]:
     """The cohort, and a sentence on each feature that cannot serve.
 
     What only a few people have is taken out, so that the model file neither names nor holds it.
     The columns that are `apart`, each with the reason, do not serve either, unless they are groups.
+    Such a column keeps the levels that a rule has `named`, however rare.
     """
     require_patients(labelled, len(features.columns))
     notes = []
     for j, column in enumerate(features.columns):
-        features, silent = _with_telling_levels(features, j, people.person, j in groups)
+        own = (named or {}).get(j, ()) if j not in groups else ()
+        features, silent = _with_telling_levels(features, j, people.person, j in groups, own)
         notes += [f"In {column.name}, {level!r} counts as missing." for level in silent]
     columns, values = features
     faults = {j: reason for j, reason in apart if j not in groups}
@@ -56,9 +61,28 @@ def make_patients(
     left_out = [f"{columns[j].name} was left out: {it}." for j, it in sorted(faults.items())]
     if len(faults) == len(columns):
         raise UndercodedError(f"No feature can serve, so give others. {' '.join(left_out[:3])}")
+    told = [
+        note for j, note in zip(sorted(faults), left_out, strict=True) if j not in (named or {})
+    ]
     used = np.setdiff1d(np.arange(len(columns)), list(faults))
     ordering, fewest = np.zeros(len(labelled)), rows_for(MIN_COUNT, people.person)
-    return Patients(columns, values, labelled, used, groups, ordering, fewest), [*left_out, *notes]
+    return Patients(columns, values, labelled, used, groups, ordering, fewest), [
+        *told,
+        *_of_rule(columns, named or {}, groups),
+        *notes,
+    ]
+
+
+def _of_rule(
+    columns: tuple[Column, ...], named: Mapping[int, frozenset[str]], groups: Ints
+) -> Iterator[str]:
+    if names := [columns[j].name for j in named if j not in groups]:
+        yield f"The rule uses {listed(names)}, so the mixture does not."
+    for j, own in named.items():
+        name, levels = columns[j]
+        rest = [it for it in levels or () if it not in own and not decides_nothing([it])[0]]
+        if rest and len(levels or ()) > 2:
+            yield f"In {name}, the rule takes {listed(rest)} for a result, and not for a gap."
 
 
 def lab_ranges(patients: Patients, person: Ints | None) -> dict[str, Range]:
@@ -74,7 +98,7 @@ def lab_ranges(patients: Patients, person: Ints | None) -> dict[str, Range]:
 
 
 def _with_telling_levels(
-    features: Features, j: int, person: Ints | None, is_group: bool
+    features: Features, j: int, person: Ints | None, is_group: bool, named: Collection[str]
 ) -> tuple[Features, list[str]]:
     """Count a level as missing if few people have it, or if it says that there is no result.
 
@@ -88,6 +112,7 @@ def _with_telling_levels(
     counts = np.bincount(once_each % (len(levels) + 1), minlength=len(levels) + 1)[:-1]
     is_common = counts >= MIN_COUNT
     is_kept = is_common & (is_group | ~_say_nothing(levels, codes))
+    is_kept |= np.isin(levels, [*named])
     values[:, j] = np.append(np.where(is_kept, is_kept.cumsum() - 1, np.nan), np.nan)[codes]
     column = columns[j]._replace(levels=tuple(compress(levels, is_kept)))
     silent = list(compress(levels, is_common & ~is_kept))

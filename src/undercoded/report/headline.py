@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from undercoded.relabel.evidence.level import MEASURED, NAMES
 from undercoded.relabel.findings.answer import Answer
-from undercoded.relabel.findings.evidence import BySource, Tests
+from undercoded.relabel.findings.evidence import BySource, ResultFindings
 from undercoded.relabel.findings.review import ReviewFindings
 from undercoded.relabel.verdict import POOR_AUC
 from undercoded.report.wording import count, estimate, listed, percent, share, stated
@@ -19,7 +19,7 @@ _GRADES = {0.9: "very good", 0.75: "good", POOR_AUC: "fair", 0: "poor"}
 def headline(
     answer: Answer,
     review: ReviewFindings | None = None,
-    tests: Tests | None = None,
+    tests: ResultFindings | None = None,
     sources: Sequence[BySource] = (),
 ) -> list[str]:
     """The prevalence, never without what it rests on."""
@@ -59,7 +59,7 @@ def basis(answer: Answer) -> str:
     return "If the codes are true" if answer.is_floor else "If coded at random"
 
 
-def confirmed(tests: Tests) -> list[str]:
+def confirmed(tests: ResultFindings) -> list[str]:
     """The count that needs no assumption, or what may be shown of it."""
     is_rule = tests.source == "rule"
     kind, who = ("decided", "meet the rule") if is_rule else ("tested", "are confirmed cases")
@@ -128,7 +128,7 @@ def next_step(answer: Answer) -> tuple[str, str]:
     return f"Review about {charts_to_read(answer)} charts", why
 
 
-def _accuracy(answer: Answer, found: ReviewFindings | Tests) -> list[str]:
+def _accuracy(answer: Answer, found: ReviewFindings | ResultFindings) -> list[str]:
     sentences = [f"The code finds {estimate(found.sensitivity, answer.is_rounded)} of cases."]
     true_codes = found.positive_predictive_value
     if true_codes and not math.isnan(true_codes.mean):
@@ -142,7 +142,7 @@ def _beside(answer: Answer, sources: Sequence[BySource]) -> Iterator[str]:
     """What the sources give that the result does not rest on."""
     for it in sources[:-1]:
         if it.rests_on != answer.rests_on:
-            conflict = ", which is in conflict with that" * it.is_in_conflict
+            conflict = ", which is in conflict with the result" * it.is_in_conflict
             figure = estimate(it.prevalence, answer.is_rounded)
             yield f"By {NAMES[it.rests_on]}, the prevalence would be {figure}{conflict}."
     if sources and answer.has_evidence and answer.is_identified:

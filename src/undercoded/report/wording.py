@@ -60,6 +60,8 @@ def stated(value: Estimate | None, is_floor: bool, is_rounded: Any = False) -> s
 def points(value: Estimate | float | None, is_rounded: Any = False) -> str:
     """A difference of shares in percentage points, with its interval if it has one."""
     if isinstance(value, Estimate):
+        if math.isnan(value.mean):
+            return "{} to {}".format(*(points(it, is_rounded) for it in value[1:]))
         if is_exact(value):
             return points(value.mean, is_rounded)
         return "{} ({} to {})".format(*(points(it, is_rounded) for it in value))

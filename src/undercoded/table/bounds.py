@@ -1,5 +1,6 @@
 """Results such as ``<30`` and ``>60``, where they are to be set against a threshold."""
 
+import math
 from collections.abc import Sequence
 
 import polars as pl
@@ -20,8 +21,14 @@ def past_bounds(typed: Typed, cells: pl.Series, thresholds: Sequence[float]) -> 
     bounds = parse_cells(found.filter(~found.str.strip_chars().str.contains(ABSENT)).to_frame())
     signs = 1.0 - 2 * bounds["bound"].str.contains("[<≤]").fill_null(False).cast(pl.Float64)
     side = text.replace_strict(bounds["cell"], signs, default=0.0, return_dtype=pl.Float64)
+    if any(map(math.isnan, thresholds)) and len(rows := (side != 0).arg_true()):
+        raise UndercodedError(
+            f"Column {values.name!r} holds {text[rows[0]].strip()!r} in row {rows[0] + 1:,}, "
+            "which is no number to calculate with; in the rule, set the column alone against a "
+            "threshold."
+        )
     for threshold in thresholds:
-        if len(rows := (side * (threshold - values) > 0).arg_true()):
+        if len(rows := (side * (threshold - values)).fill_nan(0).gt(0).arg_true()):
             cell = text[rows[0]].strip()
             raise UndercodedError(
                 f"Column {values.name!r} holds {cell!r} in row {rows[0] + 1:,}, which may lie on "

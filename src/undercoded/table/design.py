@@ -10,11 +10,13 @@ WEIGHTS, STRATA, PSUS = "a survey's weights", "a survey's strata", "a survey's P
 
 _OF_SURVEY = r"(survey|svy|sampl(e|ing)|design|masked|pseudo|variance|var)"
 _WEIGHT = r"(weights?|wg?h?ts?)"
+# Words that go with a body's weight as well, so that the values must decide.
+_MAY_BE = rf"((p|person|final|analysis|exam|interview)_?)?{_WEIGHT}(_?(final|\d+))?"
 _NAMES = {
     # The last of each are NHANES's, NHIS's, BRFSS's, MEPS's and HCUP's.
-    WEIGHTS: rf"({_OF_SURVEY}|p|probability|person|final|analysis|mec|exam|interview|ipw?)"
-    rf"_?{_WEIGHT}(_?\d+)?|{_WEIGHT}_?(mec|int|survey|sample|final).*|ipt?w"
-    r"|wt[a-z]{2,5}\d+yr?|wt\w+prp|wtdr\w+|wtfa(_\w+)?|llcpwt\d?|perwt(\d\df)?|discwt",
+    WEIGHTS: rf"({_OF_SURVEY}|probability|mec|ipw?)_?{_WEIGHT}(_?\d+)?|pweight|ipt?w"
+    rf"|{_WEIGHT}_(mec|int|survey|sample)(_\w+)?|wt(int|mec|ph|s[a-z]{{1,3}})(\d+yr?|prp)|wtdr(d1|2d)"
+    r"|wtfa(_\w+)?|llcpwt\d?|perwt(\d\df)?|discwt",
     STRATA: rf"({_OF_SURVEY}_?)?strat(um|a)(_?(id|no))?|sdmvstra|pstrat|ststr|varstr|n\w+_stratum",
     PSUS: rf"({_OF_SURVEY}_?)?psu(_?(id|no))?|primary_sampling_unit|sdmvpsu|ppsu",
 }
@@ -36,16 +38,17 @@ def design_role(typed: Typed, headings: Sequence[str]) -> str | None:
     [None, "a survey's weights"]
     """
     values = typed.values
-    if role := _by_name(values.name):
+    if role := role_by_name(values.name):
         return role
-    if typed.kind != "number" or not re.fullmatch(_WEIGHT, words_of(values.name)):
+    if typed.kind != "number" or not re.fullmatch(_MAY_BE, words_of(values.name)):
         return None
     if not (numbers := values.drop_nulls().to_numpy()).size or numbers.min() < 0:
         return None
-    is_survey = any(_by_name(name) for name in headings)
+    is_survey = any(role_by_name(name) for name in headings)
     is_large = (numbers > (_HEAVIEST if is_survey else _HEAVIEST_IN_GRAMS)).mean() > 0.25
-    return WEIGHTS if is_large or abs(numbers.mean() - 1) < 0.02 else None
+    is_scaled = abs(numbers.mean() - 1) < (0.02 if is_survey else 0.001)
+    return WEIGHTS if is_large or is_scaled else None
 
 
-def _by_name(name: str) -> str | None:
+def role_by_name(name: str) -> str | None:
     return next((role for role, it in _NAMES.items() if re.fullmatch(it, words_of(name))), None)

@@ -18,11 +18,12 @@ _NEGATION = re.compile(
     r"(0|no|not|non|none|never|without|controls?|absent|negative|healthy|normal|un\w+ed)\b.*"
     r"|.*\b(free|negative|absent)"
 )
-_RESULTS = dict.fromkeys(["positive", "pos", "present", "detected", "+"], "yes") | dict.fromkeys(
-    ["negative", "neg", "absent", "not detected"], "no"
-)
+_RESULTS = dict.fromkeys(
+    ["positive", "pos", "present", "detected", "abnormal", "+"], "yes"
+) | dict.fromkeys(["negative", "neg", "absent", "not detected", "normal"], "no")
 _UNSURE = (
-    r"(?i)^\W*(indeterminate|inconclusive|equivocal|ungrade?able|un(clear|sure)|can ?n?'?o?t tell)"
+    r"(?i)^\W*(indeterminate|inconclusive|equivocal|un(grade?able|readable|clear|sure)"
+    r"|(not |non-?)(grade?able|diagnostic)|can ?n?'?o?t (tell|grade))"
 )
 
 
@@ -95,7 +96,7 @@ def parse_results(series: pl.Series, positive: str | float | None = None) -> Flo
     text = as_text(series)
     cells = text.drop_nulls().unique().sort()
     is_signed = cells.str.strip_chars().eq("+").any()
-    cells = cells.filter(~is_no_result(cells) & ~cells.str.contains(_UNSURE))
+    cells = cells.filter(~decides_nothing(cells))
     results = _RESULTS | ({"-": "no"} if is_signed else {})
     spelt = pl.Series(series.name, [results.get(fold(cell), cell) for cell in cells], pl.String)
     kinds = list({_key(cell): cell.strip() for cell in cells}.values())
@@ -106,8 +107,14 @@ def parse_results(series: pl.Series, positive: str | float | None = None) -> Flo
             return np.asarray(found.cast(pl.Float64).to_numpy())
     raise UndercodedError(
         f"Column {series.name!r} holds {listed(kinds)}, and a test's result is yes, no or blank; "
-        "write it so, or say which values mean disease with --rule."
+        "write it so, with --missing for a value that means not tested. A --rule can say which "
+        "values mean disease, but its no overrules no code."
     )
+
+
+def decides_nothing(cells: pl.Series | Sequence[str]) -> pl.Series:
+    """Which cells say that a test was not done, or could not tell."""
+    return is_no_result(cells) | pl.Series(cells, dtype=pl.String).str.contains(_UNSURE)
 
 
 def as_numbers(levels: Sequence[str]) -> pl.Series | None:
@@ -117,7 +124,7 @@ def as_numbers(levels: Sequence[str]) -> pl.Series | None:
         words |= {_key(level): "1" for level in levels if level != BLANK_NO}
     numbers = pl.Series([words.get(_key(level), level) for level in levels], dtype=pl.String)
     numbers = numbers.cast(pl.Float64, strict=False)
-    return numbers if (numbers.is_not_null() | is_no_result(levels)).all() else None
+    return numbers if (numbers.is_not_null() | decides_nothing(levels)).all() else None
 
 
 def _keys(cells: list[str], positive: str | float | None) -> dict[str, str]:

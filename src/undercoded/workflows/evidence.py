@@ -8,7 +8,7 @@ from undercoded.compute.arrays import Bools
 from undercoded.errors import UndercodedError
 from undercoded.options.commands import RelabelOptions
 from undercoded.relabel.evidence.given import Columns
-from undercoded.table.design import WEIGHTS
+from undercoded.table.design import PSUS, STRATA, WEIGHTS, role_by_name
 from undercoded.table.labels import parse_labels, parse_results
 from undercoded.table.names import quoted, same_name
 from undercoded.table.usable import UNUSABLE_KINDS
@@ -48,7 +48,7 @@ def read_with_evidence(options: RelabelOptions) -> Read:
         groups=options.groups,
         results=(*RESULT_COLUMNS, ANSWER),
     )
-    data = data._replace(notes=(*data.notes, *_unused_weights(options, data)))
+    data = data._replace(notes=(*data.notes, *_unused_design(options, data)))
 
     def column(name: str) -> pl.Series:
         found = data.reading(name)["name"]
@@ -77,11 +77,24 @@ def _refuse_two_roles(alone: dict[str, str | None], others: dict[str, list[str]]
                 raise UndercodedError(f"Column {name!r} cannot be both {role} and {second}.")
 
 
-def _unused_weights(options: RelabelOptions, data: Prepared) -> list[str]:
-    names = [reading["name"] for reading in data.readings if reading["reason"] == WEIGHTS]
-    if options.weights or not names:
-        return []
-    return [
-        "The shares are of this table's rows. For those of the survey's population, add "
-        f"--weights {quoted(names[0])}, with its --strata and --psu."
-    ]
+def _unused_design(options: RelabelOptions, data: Prepared) -> list[str]:
+    """A note on the parts of a survey's design that the table seems to have, and were not named."""
+    flags = {WEIGHTS: "weights", STRATA: "strata", PSUS: "psu"}
+    unused = {
+        flag: reading["name"]
+        for reading in reversed(data.readings)
+        if reading["role"] == "left out" and reading["reason"] != "excluded"
+        if (flag := flags.get(role_by_name(reading["name"]) or str(reading["reason"])))
+        if getattr(options, flag) is None
+    }
+    if options.psu and (name := unused.get("strata")):
+        raise UndercodedError(
+            f"PSUs are often numbered afresh in each stratum, so add --strata {quoted(name)} or, "
+            "if that column is not the design's, --exclude it."
+        )
+    advice = " ".join(
+        f"--{flag} {quoted(unused[flag])}" for flag in flags.values() if flag in unused
+    )
+    return [f"This seems to be a survey. For shares of its population, add {advice}."] * bool(
+        unused
+    )

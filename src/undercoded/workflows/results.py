@@ -14,8 +14,8 @@ from undercoded.relabel.evidence.charts import shares_above
 from undercoded.relabel.findings.answer import Answer, answer
 from undercoded.relabel.findings.evidence import (
     BySource,
-    Design,
-    Tests,
+    ResultFindings,
+    SurveyFindings,
     by_source,
     findings_of_tests,
     survey_design,
@@ -110,7 +110,7 @@ class Relabelling(Reported):
         return review_findings(self.model.fit_, self.answers or {})
 
     @property
-    def tests(self) -> Tests | None:
+    def tests(self) -> ResultFindings | None:
         """What `truth` found, or else `rule`."""
         return findings_of_tests(self.model.fit_)
 
@@ -120,7 +120,7 @@ class Relabelling(Reported):
         return by_source(self.model.fit_)
 
     @cached_property
-    def survey(self) -> Design | None:
+    def survey(self) -> SurveyFindings | None:
         return survey_design(self.model.fit_)
 
     @property

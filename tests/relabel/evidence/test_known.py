@@ -64,6 +64,7 @@ def test_a_range_gives_a_level_but_no_label_where_the_features_say_nothing():
         ({"known_sensitivity": (0, 0.5)}, "above 0"),
         ({"known_sensitivity": (0.5, 0.4)}, "low end first"),
         ({"known_sensitivity": 0.5}, "two numbers"),
+        ({"known_sensitivity": (0.01, 0.05)}, "more cases than patients"),
         ({"untested_odds": (0, 1)}, "ratios above 0"),
     ],
 )

@@ -46,6 +46,7 @@ def test_a_rule_decides_as_a_database_does(text):
         (["Yes", "No", "unknown"], "x = 1", [1, 0, np.nan]),
         (["Yes", "No", "unknown"], "X = 'y'", [1, 0, np.nan]),
         (["Yes", "No", "unknown"], "x IS NULL", [0, 0, 1]),
+        (["mild", "Ungradable", "none"], "x = 'mild'", [1, np.nan, 0]),
         (["x", None, "x"], "x = TRUE", [1, 0, 1]),
         ([2.0, 0.0, 1.0], "1 / x > 0.6", [0, np.nan, 1]),
     ],
@@ -66,6 +67,9 @@ def test_categories_are_read_as_the_table_spells_them(cells, text, wanted):
         ("a", "not a yes or a no"),
         ("1 < a < 3", "cannot use"),
         ("a < 2 | a > 3", "cannot use"),
+        ("a < 1e", "cannot be read"),
+        ("a BETWEEN 3 AND 2", "lower end first"),
+        (" OR ".join(["a < 2"] * 40), "up to 39 comparisons"),
         ("a + 1", "cannot use"),
         ("a ≥ 2", "cannot be read"),
         ("sex = 'F", "cannot be read"),
@@ -128,3 +132,48 @@ def test_the_saved_model_applies_the_rule_and_scores_the_rest(kidneys, tmp_path)
     )
     assert scores[no_urine].mean() == pytest.approx(meets[no_urine].mean(), abs=0.025)
     assert scores[neither].mean() > scores[no_urine].mean() + 0.02
+
+
+def test_a_lab_that_is_ordered_on_anothers_result_does_not_bias_those_who_have_neither():
+    rng, n = np.random.default_rng(0), 20_000
+    age, own, leak = rng.standard_normal((3, n))
+    egfr, acr = 85 - 10 * age + 18 * own, np.exp(2.3 + 0.5 * age + leak)
+    meets = (egfr < 60) | (acr >= 30)
+    has_egfr = rng.random(n) < 0.6
+    has_acr = has_egfr & (rng.random(n) < np.where(egfr < 60, 0.8, 0.2))
+    labs = {"egfr": np.where(has_egfr, egfr, np.nan), "acr": np.where(has_acr, acr, np.nan)}
+    coded = meets & (rng.random(n) < 0.2)
+    model = PUMixture(rule=KIDNEY, **QUICK).fit(pl.DataFrame({"age": age, **labs}), coded)
+    assert model.prevalence_.mean == pytest.approx(meets.mean(), abs=0.015)
+
+
+def test_a_model_from_complete_labs_scores_patients_who_lack_some():
+    rng, n = np.random.default_rng(0), 4000
+    age, own, leak = rng.standard_normal((3, n))
+    X = pl.DataFrame({"age": age, "egfr": 80 - 12 * age - 14 * own, "acr": np.exp(2.4 + leak)})
+    is_low, leaks = X["egfr"].to_numpy() < 60, X["acr"].to_numpy() >= 30
+    coded = (is_low | leaks) & (rng.random(n) < 0.2)
+    model = PUMixture(rule=KIDNEY, **QUICK).fit(X, coded)
+    for lacking in ["acr"], ["egfr", "acr"]:
+        scores = model.predict_proba(X.with_columns(pl.col(lacking) * np.nan))[~coded, 1]
+        assert scores.mean() == pytest.approx(model.hidden_share_.mean, abs=0.03)
+
+
+def test_each_branch_of_a_rule_needs_only_its_own_labs_and_a_rare_category_is_kept(tmp_path):
+    rng, n = np.random.default_rng(0), 4000
+    (age, own), is_male = rng.standard_normal((2, n)), rng.random(n) < 0.5
+    marker, is_seen, is_rare = 10 + age + own, rng.random(n) < 0.5, np.arange(n) < 6
+    X = pl.DataFrame(
+        {
+            "age": age,
+            "sex": np.where(is_male, "M", "F"),
+            "psa": np.where(is_male & is_seen, marker, np.nan),
+            "ca": np.where(~is_male & is_seen, marker, np.nan),
+            "biopsy": np.where(is_rare, "severe", "none"),
+        }
+    )
+    meets = (marker > np.where(is_male, 11, 12)) | is_rare
+    rule = "(sex = 'M' AND psa > 11) OR (sex = 'F' AND ca > 12) OR biopsy = 'severe'"
+    model = PUMixture(rule=rule, **QUICK).fit(X, meets & (rng.random(n) < 0.2))
+    assert model.prevalence_.mean == pytest.approx(meets.mean(), abs=0.02)
+    assert (model.predict_proba(X[:6])[:, 1] == 1).all()

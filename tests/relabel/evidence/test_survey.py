@@ -119,3 +119,10 @@ def with_cell(column, value):
 def test_a_faulty_design_is_refused(change, message):
     with pytest.raises(UndercodedError, match=message):
         PUMixture().fit(X, CODED, **DESIGN | change)
+
+
+def test_without_a_floor_the_prevalence_may_be_as_low_as_the_coded_share_may():
+    by_lot = np.random.default_rng(0).permutation(CODED)
+    model = PUMixture(**QUICK).fit(X, by_lot, **DESIGN)
+    assert model.verdict_.status == "not_identified"
+    assert model.prevalence_.low == pytest.approx(textbook(by_lot, np.ones(N))[1], abs=1e-6)

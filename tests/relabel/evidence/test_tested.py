@@ -130,12 +130,38 @@ def test_a_kind_who_is_never_tested_is_named_and_widens_the_interval(people, mod
     assert "never tested" not in " ".join(model.verdict_.reasons)
 
 
-def test_the_tests_own_readings_are_left_out(people, results):
-    reading = np.where(np.isnan(results), np.nan, 3 * people.truth + people.sign)
-    X = people.X.with_columns(grade=reading)
+@pytest.mark.parametrize("kind", ["reading", "stage of cases", "stage, or else 0"])
+def test_what_only_the_test_could_give_is_left_out(people, results, kind):
+    grade = {
+        "reading": np.where(np.isnan(results), np.nan, 3 * people.truth + people.sign),
+        "stage of cases": np.where(results == 1, people.sign, np.nan),
+        "stage, or else 0": np.where(results == 1, abs(people.sign), 0),
+    }
+    X = people.X.with_columns(grade=grade[kind])
     found = PUMixture(**AS_FOUND).fit(X, people.coded, truth=results, care=people.visits)
     assert "grade was left out: only the tested have it" in found.notes_[0]
     assert found.hidden_share_ == pytest.approx([people.hidden] * 3, abs=0.04)
+
+
+def test_a_site_that_alone_tests_is_no_part_of_the_test(people):
+    X = people.X.with_columns(site=people.site == "west")
+    truth = np.where(people.site == "west", people.truth, np.nan)
+    found = PUMixture(**AS_FOUND).fit(X, people.coded, truth=truth)
+    assert "never tested: 80% of all" in " ".join(found.verdict_.reasons)
+
+
+def test_a_test_that_is_upside_down_is_doubted(people, results):
+    verdict = fit(people, 1 - results).verdict_
+    assert verdict.status == "weak"
+    assert "Check that a yes means disease" in verdict.reasons[0]
+
+
+def test_a_group_whose_few_results_are_alike_is_not_taken_to_have_no_case(people):
+    is_few = (people.site == "west") & ~people.coded
+    results = np.where(is_few, np.nan, kept(people, 0))
+    results[np.flatnonzero(is_few & ~people.truth)[:3]] = 0
+    west = findings.subgroups(fit(people, results, groups=["site"]))[0].groups[2]
+    assert west.missed_share.mean > 0.2
 
 
 def test_if_everyone_is_tested_the_shares_are_exact(people):
@@ -143,10 +169,12 @@ def test_if_everyone_is_tested_the_shares_are_exact(people):
     assert found.prevalence_ == pytest.approx([people.truth.mean()] * 3)
 
 
-def test_codes_that_nobody_tested_are_taken_as_true(people, results):
-    found = fit(people, np.where(people.coded, np.nan, results))
-    assert (found.probability_[people.coded] == 1).all()
-    assert "every code is taken as true" in " ".join(found.verdict_.reasons)
+def test_one_tested_code_does_not_speak_for_the_rest(people, results):
+    results, first = np.where(people.coded, np.nan, results), people.coded.argmax()
+    results[first] = 0
+    found = fit(people, results)
+    assert found.probability_[people.coded].tolist() == [0] + [1] * (people.coded.sum() - 1)
+    assert "so it is taken as true" in " ".join(found.verdict_.reasons)
 
 
 def test_tests_answer_where_the_codes_alone_cannot(people):
@@ -158,15 +186,32 @@ def test_tests_answer_where_the_codes_alone_cannot(people):
     assert 0.1 < found.predict(people.X).mean() < 0.3
 
 
-def test_charts_prevail_over_tests_and_results_still_stand(people, results):
-    sample = findings.draw_charts(np.full(N, 0.2), people.coded, 300)
-    answers = np.where(np.isin(np.arange(N), sample.rows), people.truth, np.nan)
+@pytest.mark.parametrize("coded_charts", [0, 60])
+def test_beside_tests_the_charts_stand_for_the_untested(people, coded_charts):
+    """The tested are far sicker than any model can see, and a third of the codes are false."""
+    truth = people.truth & ~(people.coded & (np.arange(N) % 3 == 0))
+    is_tested = np.random.default_rng(1).random(N) < np.where(truth | people.coded, 0.7, 0.3)
+    sample = findings.draw_charts(np.full(N, 0.2), people.coded, 500, coded_charts=coded_charts)
+    answers = np.where(np.isin(np.arange(N), sample.rows), truth, np.nan)
     found = PUMixture(**AS_FOUND).fit(
-        people.X, people.coded, truth=results, reviewed=answers, inclusion=sample.inclusion
+        people.X,
+        people.coded,
+        truth=np.where(is_tested, truth, np.nan),
+        reviewed=answers,
+        inclusion=sample.inclusion,
     )
-    assert found.prevalence_ == found.review_.prevalence
-    assert [it.rests_on for it in found.fit_.weighed.levels] == ["review", "truth", "codes"]
-    assert (found.probability_ == results)[~np.isnan(results)].all()
+    by_review, by_tests, _ = found.fit_.weighed.levels
+    assert found.prevalence_ == by_review.prevalence
+    assert found.prevalence_.mean == pytest.approx(truth.mean(), abs=0.025)
+    assert by_tests.prevalence.low > truth.mean() + 0.05
+    assert found.review_.positive_predictive_value.mean == pytest.approx(0.63, abs=0.08)
+    assert (found.probability_ == truth)[is_tested].all()
+    assert found.probability_.mean() == pytest.approx(found.prevalence_.mean, abs=1e-5)
+
+
+def test_a_pandas_column_in_another_order_is_refused(people, results):
+    with pytest.raises(UndercodedError, match="truth has the rows of X in another order"):
+        PUMixture().fit(people.X.to_pandas(), people.coded, truth=pd.Series(results).sort_values())
 
 
 @pytest.mark.parametrize(

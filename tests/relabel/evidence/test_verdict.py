@@ -13,7 +13,7 @@ def test_a_review_is_judged_by_its_own_width_whatever_the_model(high, status):
     share = Estimate(0.2, 0.1, high)
     level = Level("review", 0.0, share, share, None, None)
     weighed = SimpleNamespace(model=SimpleNamespace(level=level), levels=[level] * 2, tested=None)
-    found = judge_evidence(weighed, None, doubts(False, has_signal=False, share=(0.05, 0.8)))
+    found = judge_evidence(weighed, None, doubts(False, has_signal=False, share=(0.05, 0.8)), None)
     assert found.status == status
     assert "better than chance" in " ".join(found.reasons)
     assert "or most" not in " ".join(found.reasons)

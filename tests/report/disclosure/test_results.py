@@ -12,8 +12,8 @@ X, CODED, TRUTH = examined_cohort(N)
 IS_SMALL_SITE = (~CODED).cumsum() * ~CODED % 10 == 1
 
 
-def relabelled(truth, **options):
-    table = X.drop("eye_exam").with_columns(coded=CODED, exam=truth, site=IS_SMALL_SITE)
+def relabelled(truth, coded=CODED, w=1.0, **options):
+    table = X.drop("eye_exam").with_columns(coded=coded, exam=truth, site=IS_SMALL_SITE, w=w)
     return relabel(table, "coded", features=["hba1c", "bun"], truth="exam", **options)
 
 
@@ -22,22 +22,38 @@ def counts_that_fit(share, patients):
 
 
 @pytest.mark.parametrize("false_codes", [3, 30])
-def test_a_few_false_codes_cannot_be_worked_out(false_codes, tmp_path):
+def test_a_few_false_codes_cannot_be_worked_out(false_codes):
     truth = TRUTH & ~(CODED & (CODED.cumsum() <= false_codes))
-    shared = relabelled(truth, out=tmp_path).shareable
+    shared = relabelled(truth).shareable
     tests, is_hidden = shared["tests"], false_codes < 11
     assert tests["confirmed_uncoded"] == (truth & ~CODED).sum()
     assert (tests["confirmed"] is None) == (tests["coded_but_negative"] is None) == is_hidden
     for prevalence in shared["prevalence"], shared["sources"][0]["prevalence"]:
         assert truth.sum() in (fitting := counts_that_fit(prevalence, N))
         assert (len(fitting) > 10) == is_hidden
-    saved = load(tmp_path / "model.undercoded").prevalence_.mean
-    assert (saved != pytest.approx(truth.mean())) == is_hidden
 
 
-def test_a_groups_few_cases_cannot_be_worked_out():
+def test_the_model_file_is_the_same_for_several_small_counts(tmp_path):
+    saved = set()
+    for cases in 3, 4, 5:
+        relabelled(CODED | ((~CODED).cumsum() <= cases), out=tmp_path)
+        model = load(tmp_path / "model.undercoded")
+        saved.add((*model.hidden_share_, model.draws_["hidden_share"].min()))
+    assert len(saved) == 1
+
+
+def test_the_predictive_value_of_a_dozen_codes_counts_no_false_one():
+    coded = CODED & (CODED.cumsum() <= 12)
+    shared = relabelled(TRUTH & ~(coded & (coded.cumsum() <= 3)), coded).shareable
+    assert len(counts_that_fit(shared["tests"]["positive_predictive_value"], 12)) > 5
+
+
+@pytest.mark.parametrize("weights", [None, "w"])
+def test_a_groups_few_cases_cannot_be_worked_out(weights):
     truth = np.where(IS_SMALL_SITE, IS_SMALL_SITE.cumsum() <= 4, TRUTH)
-    (column,) = relabelled(truth, groups=["site"]).shareable["subgroups"]
+    results = relabelled(truth, w=1.0 + 9 * IS_SMALL_SITE, weights=weights, groups=["site"])
+    (column,) = results.shareable["subgroups"]
+    assert column["groups"][1]["rounded_to"] >= 10 / IS_SMALL_SITE.sum()
     for group, rows in zip(column["groups"], (~IS_SMALL_SITE, IS_SMALL_SITE), strict=True):
         assert truth[rows].sum() in (fitting := counts_that_fit(group["prevalence"], rows.sum()))
         assert len(fitting) > 10
@@ -49,4 +65,6 @@ def test_a_few_confirmed_cases_are_withheld_and_so_is_what_would_give_them():
     assert results.tests.confirmed_uncoded == 5
     tests = results.shareable["tests"]
     assert tests["confirmed_uncoded"] is tests["confirmed"] is None
-    assert "are confirmed" not in results.report()
+    assert "are confirmed" not in (page := results.report())
+    assert "rounded outwards to protect" in page
+    assert "confidence interval" not in page

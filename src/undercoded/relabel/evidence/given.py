@@ -12,11 +12,10 @@ from undercoded.relabel.evidence.known import Known
 from undercoded.relabel.evidence.results import (
     Results,
     parts_of_test,
-    results_of_rule,
     results_of_truth,
 )
 from undercoded.relabel.evidence.review import check_review
-from undercoded.relabel.evidence.survey import Survey, read_survey
+from undercoded.relabel.evidence.survey import Survey, read_survey, weights_in
 from undercoded.relabel.limits import MOST_CARE_LEVELS, MOST_FEATURES, UNTESTED_ODDS, range_fault
 from undercoded.table.features import Features, encode
 from undercoded.table.frames import as_frame, as_series, has_names
@@ -75,25 +74,34 @@ def read_evidence(
     if "truth" in given:
         truth = parse_results(given["truth"])
         results.append(results_of_truth(truth, given["truth"].name, labelled))
-        reason = "only the tested have it, so it is a part of the test"
-        apart = dict.fromkeys(parts_of_test(features, truth).tolist(), reason)
+        reason = "only the tested have it, so it is a part of the test or follows from it"
+        apart = dict.fromkeys(parts_of_test(features, truth), reason)
     if rule is not None:
-        from undercoded.relabel.evidence.rule import Rule  # Only a rule needs its parser.
+        # Only a rule needs its parser.
+        from undercoded.relabel.evidence.donors import results_of_rule
+        from undercoded.relabel.evidence.rule import Rule
 
         results.append(results_of_rule(Rule(rule), features, labelled))
-        reason = "it is in the rule, and serves only the rule's own models"
-        apart |= dict.fromkeys(results[-1].columns.tolist(), reason)
+        reason = "it is in the rule"
+        apart |= dict.fromkeys(results[-1].levels, reason)
     ends: dict[Any, Any] = {
         name: tuple(map(float, it)) for name, it in ranges.items() if it is not None
     }
     design = (given.get(name) for name in ("sample_weight", "strata", "psu"))
+    survey = read_survey(next(design), next(design), next(design), labelled, person)
+    coded = np.average(labelled, weights=weights_in(survey, labelled.size))
+    if (highest := ends.get("known_sensitivity", (1, 1))[1]) <= coded:
+        raise UndercodedError(
+            f"{coded:.1%} of the patients are coded, so a known sensitivity of {highest:g} at most "
+            "would make more cases than patients; give the share of all cases who carry the code."
+        )
     return Evidence(
         review=None if review[0] is None else review,
         results=tuple(results),
         untested_odds=ends.pop("untested_odds", UNTESTED_ODDS),
         care=_care(given["care"]) if "care" in given else None,
         known=tuple(Known(name, *it) for name, it in ends.items()),
-        survey=read_survey(next(design), next(design), next(design), labelled, person),
+        survey=survey,
         apart=tuple(apart.items()),
     )
 

@@ -23,6 +23,7 @@ class Known(NamedTuple):
         middle = (self.low + self.high) / 2
         if self.source == "known_prevalence":
             return Estimate(middle, self.low, self.high)
+        middle = max(middle, (coded.mean + self.high) / 2)  # No sensitivity is under that share.
         implied = coded.mean / middle, coded.low / self.high, coded.high / self.low
         return Estimate(*(min(share, 1.0) for share in implied))
 

@@ -54,7 +54,7 @@ class Basis(NamedTuple):
         ]
 
 
-class Design(NamedTuple):
+class Predictors(NamedTuple):
     """A constant, the mixture's ranking less `centre` over `spread`, its bend, and a `basis`."""
 
     basis: Basis
@@ -84,11 +84,11 @@ class Learned(NamedTuple):
     `slopes` is (1 + draws, terms): the posterior's mode, and then draws from it.
     """
 
-    design: Design
+    predictors: Predictors
     slopes: Floats
 
 
-class Regression(NamedTuple):
+class Fitted(NamedTuple):
     """The mode, the inverse of its curvature, and each row's log odds had it been left out."""
 
     slopes: Floats
@@ -96,18 +96,18 @@ class Regression(NamedTuple):
     held_out: Floats
 
 
-def regression(terms: Array, outcome: Array, scales: Floats) -> Regression:
+def regression(terms: Array, outcome: Array, scales: Floats, power: Floats) -> Fitted:
     """Fit by Laplace's approximation. A row is left out by one Newton step from the whole fit."""
 
     def precision_at(slopes: Floats) -> Floats:
         return np.asarray((_FREEDOM + 1) / (_FREEDOM * scales**2 + slopes**2))
 
     design, outcome = terms.astype(np.float64), outcome.astype(np.float64)
-    slopes, _, curvature = regress(design, outcome, precision_at, tolerance=0.01)
+    slopes, _, curvature = regress(design, outcome, precision_at, tolerance=0.01, power=power)
     covariance, odds = np.linalg.inv(curvature), design @ slopes
-    chance, doubt = expit(odds), ((design @ covariance) * design).sum(axis=1)
+    chance, doubt = expit(odds), power * ((design @ covariance) * design).sum(axis=1)
     kept = np.maximum(1 - chance * (1 - chance) * doubt, 0.05)
-    return Regression(slopes, covariance, odds - doubt * (outcome - chance) / kept)
+    return Fitted(slopes, covariance, odds - doubt * (outcome - chance) / kept)
 
 
 def _bent(scores: Array) -> Array:

@@ -71,11 +71,14 @@ class Level(NamedTuple):
             return estimate
         return Estimate(estimate.mean, estimate.low if self.hidden_share.low else least, most)
 
-    def as_floor(self, is_identified: bool) -> "Level":
-        """What is left of a level under coding at random, without that assumption."""
+    def as_floor(self, is_identified: bool, least: float) -> "Level":
+        """What is left of a level under coding at random, without that assumption.
+
+        The coded share is at `least` this, which in a survey is under its estimate.
+        """
         hidden = self.hidden_share._replace(low=self.hidden_share.low * is_identified, high=1.0)
         floor = self._replace(rests_on="codes", hidden_share=hidden)
-        return floor._replace(prevalence=floor.stated(self.prevalence, least=self.coded_share))
+        return floor._replace(prevalence=floor.stated(self.prevalence, least))
 
 
 def level_at_random(

@@ -121,10 +121,15 @@ def _errors(
     return np.asarray(np.interp(scores, np.maximum.accumulate(change / spread), change))
 
 
-def shift_to_count(sample: Sample, odds: Floats, weight: Floats, cases: float) -> float:
-    """What the `odds` of those without an answer need, for the patients to hold so many `cases`."""
+def shift_to_count(
+    sample: Sample, odds: Floats, weight: Floats, cases: float, margin: float = 0.0
+) -> float:
+    """What the `odds` of those without an answer need, for the patients to hold so many `cases`.
+
+    Their share is kept a `margin` from 0 and 1.
+    """
     is_open = np.isnan(sample.answer)
     if not (rest := weight[is_open]).any():
         return 0.0
     share = (cases - weight @ np.nan_to_num(sample.answer)) / rest.sum()
-    return shift_to_share(odds[is_open], share, rest)
+    return shift_to_share(odds[is_open], min(max(share, margin), 1 - margin), rest)

@@ -93,6 +93,7 @@ def correct_by_review(
     inclusion: ArrayLike | None,
     seed: Seed = 0,
     survey: Survey | None = None,
+    tests: Sample | None = None,
 ) -> Reviewed:
     """Estimate the prevalence from reviewed charts, helped by a model's probabilities.
 
@@ -109,6 +110,9 @@ def correct_by_review(
     seed : int
         For the draws that combine the coded and the unlabelled patients' intervals.
     survey : Survey, optional
+    tests : Sample, optional
+        Their results count as answers, and the charts stand for the untested. So do the tested
+        among the coded, if few of those charts were read.
 
     Examples
     --------
@@ -124,17 +128,25 @@ def correct_by_review(
     coded = np.asarray(labelled, dtype=bool)
     answer, chance = check_review(coded, reviewed, inclusion)
     answered, odds = ~np.isnan(answer), log_odds(probability)
+    results = np.full(coded.size, np.nan) if tests is None else tests.answer
+    is_known, answer = ~np.isnan(results), np.where(answered, answer, results)
+    charts = answered & ~is_known
     line = _fit_recalibration(odds[answered & ~coded], answer[answered & ~coded])
-    if not (are_codes_checked := bool(answered[coded].any())):
-        answer = np.where(coded, 1.0, answer)
-    read = chance.copy()
-    for side in (
-        ~coded,
-        coded,
-    ):  # Charts that were drawn and not read leave more for each to stand for.
-        if (rows := side & answered).any():
-            read[side] *= min((1 / chance[rows]).sum() / side.sum(), 1)
+    read = np.where(is_known, 1.0, chance)
+    # Charts that were drawn and not read leave more for each of the others to stand for.
+    for side in (~coded & ~is_known, coded & ~is_known):
+        if (side & charts).any():
+            read[side] *= min((1 / chance[side & charts]).sum() / side.sum(), 1)
     sample = Sample(answer, read, np.where(coded, 0, line.of_log_odds(odds)))
+    are_codes_checked = bool((answered | is_known)[coded].any())
+    if tests is not None and is_known[coded].any() and charts[coded].sum() < FEWEST_ANSWERS:
+        read, odds = (
+            np.where(coded & ~charts, tests.chance, np.where(coded, 1, read)),
+            np.where(coded, tests.odds, sample.odds),
+        )
+        sample = Sample(answer, read, odds, np.asarray(tests.hunches) * coded[:, None])
+    elif not are_codes_checked:
+        sample = sample._replace(answer=(answer := np.where(coded, 1.0, answer)))
     tally = tally_sample(sample, coded.astype(np.intp), survey, generators(seed, 1)[0])
 
     weight = weights_in(survey, coded.size)

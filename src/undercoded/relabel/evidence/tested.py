@@ -12,12 +12,12 @@ from scipy.special import expit
 
 from undercoded.compute.arrays import Array, Bools, Floats, Ints
 from undercoded.compute.parallel import parallel_map
-from undercoded.relabel.evidence.learned import Basis, Design, Learned, regression
+from undercoded.relabel.evidence.learned import Basis, Fitted, Learned, Predictors, regression
+from undercoded.relabel.evidence.propensity import learn_propensity
 from undercoded.relabel.evidence.residuals import Sample, shift_to_count, tally_sample
 from undercoded.relabel.evidence.results import Results
 from undercoded.relabel.evidence.survey import Survey, weights_in
 from undercoded.relabel.evidence.tally import Accuracy
-from undercoded.relabel.evidence.testing import learn_testing
 from undercoded.relabel.patients import Patients
 from undercoded.relabel.scoring import ROWS_A_TASK, SCORING_DRAWS
 from undercoded.relabel.selection import weighted_auc
@@ -27,6 +27,7 @@ from undercoded.table.features import Column, Features
 _MOST_FITTED = 20_000  # Tested patients of a side, and untested ones. Residuals come from all.
 UNSEEN_ODDS = 10  # The factor by which the odds of the almost never tested may be out, either way.
 _FEWEST_UNSEEN = 0.01  # Of all patients.
+_DOUBT = 0.25  # Of one patient, among those in a pool.
 
 
 class Unseen(NamedTuple):
@@ -36,7 +37,7 @@ class Unseen(NamedTuple):
     trait: str
 
 
-class Tested(NamedTuple):
+class ByTests(NamedTuple):
     """What the tests say of the whole cohort.
 
     Attributes
@@ -44,7 +45,7 @@ class Tested(NamedTuple):
     results : Results
     accuracy : Accuracy
     predicted : ndarray of shape (n,)
-        That each patient is a case, had they not been tested.
+        That each patient is a case, had they not been tested. Outside the pool, near their answer.
     sample : Sample
     learned : Learned
     auc : float
@@ -68,21 +69,21 @@ class Tested(NamedTuple):
 
 
 class _Terms(NamedTuple):
-    """Makes the terms of a model file's `design`, and after them those of `care`."""
+    """Makes the terms of a model file's `predictors`, and after them those of `care`."""
 
     patients: Patients
     ranking: Array
-    design: Design
+    predictors: Predictors
     care: Patients
     of_care: Basis
 
     def of(self, rows: Ints) -> Array:
-        own = self.design.terms(self.patients.values[rows], self.ranking[rows])
+        own = self.predictors.terms(self.patients.values[rows], self.ranking[rows])
         return np.hstack([own, self.of_care.terms(self.care.values[rows])])
 
     def trait(self, rows: Ints, has_it: Bools) -> str:
         """What best tells those of `rows` who have it from the others."""
-        traits = self.design.basis.traits(self.patients.columns)
+        traits = self.predictors.basis.traits(self.patients.columns)
         traits += self.of_care.traits(self.care.columns)
         terms = self.of(rows)[:, -len(traits) :]
         contrast = (has_it - has_it.mean()) @ terms / (terms.std(axis=0) + 1e-6)
@@ -91,13 +92,13 @@ class _Terms(NamedTuple):
 
 
 class _Side(NamedTuple):
-    """The coded or the uncoded. `own` is what is predicted without care, by `slopes`."""
+    """The coded or the uncoded. `own` is what is predicted without care, by the `fitted` model."""
 
     odds: Floats
     chance: Floats
     is_unseen: Bools
     own: Floats
-    slopes: Floats
+    fitted: Fitted
     auc: float
 
 
@@ -109,27 +110,21 @@ def correct_by_tests(
     untested_odds: tuple[float, float],
     survey: Survey | None,
     rng: np.random.Generator,
-) -> Tested:
+) -> ByTests:
     """Estimate the prevalence from the `results`. `rank` gives the mixture's mean log odds.
 
     Care helps to count the cases, but is no evidence about any one patient, so the probabilities
     come from a model without it.
     """
     coded, answer, in_pool = patients.labelled, results.answer, results.in_pool
-    patients, some = patients._replace(values=results.masked(patients.values)), _some(in_pool, rng)
-    # A model file must not keep what only a few have.
-    counts = np.isfinite(patients.values[np.ix_(some, results.columns)]).sum(axis=0)
-    used = np.union1d(patients.used, results.columns[counts >= 2 * patients.fewest])
-    ranking, of_care = rank(patients.values), _with_care(patients, care)
-    design = Design.of(patients.take(some)._replace(used=used), ranking[some])
-    terms = _Terms(patients, ranking, design, of_care, Basis.of(of_care.take(some)))
+    some = _some(in_pool, rng)
+    terms, drills = _terms(results, patients, rank, care, some)
 
     odds, own, chance = np.zeros(coded.size), np.zeros(coded.size), np.ones(coded.size)
     is_unseen, sides = np.zeros_like(coded), []
-    for side in (~coded & in_pool, coded & in_pool):
-        if not np.isnan(answer[side]).all():
-            sides.append(found := _model(terms, side, answer, rng))
-            odds[side], chance[side], is_unseen[side], own[side] = found[:4]
+    for side in [~coded, coded][: 1 + in_pool[coded].any()]:
+        sides.append(found := _model(terms, pool := side & in_pool, results, drills, rng))
+        odds[pool], chance[pool], is_unseen[pool], own[pool] = found[:4]
 
     weight, unseen = weights_in(survey, coded.size), None
     if is_unseen.mean() >= _FEWEST_UNSEEN and is_unseen[some].sum() >= patients.fewest:
@@ -139,19 +134,52 @@ def correct_by_tests(
     sample = Sample(answer, chance, odds, _hunches(untested_odds, is_unseen & bool(unseen)))
     tally = tally_sample(sample, coded.astype(np.intp), survey, rng)
 
+    # A share of 0 or 1 in the tested would make everyone else certain, and erase their ranking.
     shifts = [
-        shift_to_count(sample.take(side), own[side], weight[side], cases)
+        shift_to_count(
+            sample.take(side),
+            own[side],
+            weight[side],
+            cases,
+            _DOUBT / (chance[side] < 1).sum().clip(1),
+        )
         for side, cases in zip((~coded, coded), tally.cases, strict=True)
     ]
-    slopes = sides[0].slopes
+    predicted = np.where(in_pool, expit(own + np.take(shifts, coded)), np.clip(answer, 0.03, 0.97))
+    mode, covariance, _ = sides[0].fitted
+    noise = np.r_[np.zeros((1, mode.size)), rng.standard_normal((SCORING_DRAWS, mode.size))]
+    slopes = mode + noise @ np.linalg.cholesky(covariance).T
     slopes[:, 0] += shifts[0]
-    predicted = expit(own + np.take(shifts, coded))
-    predicted[~in_pool] = np.where(coded, 1, answer)[~in_pool]
-    accuracy = Accuracy.of(tally, are_codes_checked=len(sides) > 1)
-    learned = Learned(design, slopes)
-    return Tested(
+    accuracy, learned = Accuracy.of(tally, len(sides) > 1), Learned(terms.predictors, slopes)
+    return ByTests(
         results, accuracy, predicted, sample, learned, sides[0].auc, untested_odds, unseen
     )
+
+
+def _terms(
+    results: Results,
+    patients: Patients,
+    rank: Callable[[Floats], Array],
+    care: Features | None,
+    some: Ints,
+) -> tuple[_Terms, Array]:
+    """The terms, as `some` of the patients set them, and those of the drills without care."""
+    donors, drills = results.donors, results.drills
+    drilled = patients.take(drills.rows)._replace(values=results.masked(patients.values, drills))
+    if donors.rows.size:
+        patients = patients._replace(values=patients.values.copy("K"))
+        patients.values[donors.rows] = results.masked(patients.values, donors)
+    ranking, rows = rank(patients.values), np.r_[some, drills.rows]
+    values = np.r_[patients.values[some], drilled.values]
+    # A model file must not keep what only a few have.
+    counts = np.isfinite(values[:, results.columns]).sum(axis=0)
+    used = np.union1d(patients.used, results.columns[counts >= 2 * patients.fewest])
+    predictors = Predictors.of(
+        patients.take(rows)._replace(values=values, used=used), ranking[rows]
+    )
+    of_care = _with_care(patients, care)
+    terms = _Terms(patients, ranking, predictors, of_care, Basis.of(of_care.take(rows)))
+    return terms, predictors.terms(drilled.values, ranking[drills.rows])
 
 
 def _with_care(patients: Patients, care: Features | None) -> Patients:
@@ -165,31 +193,43 @@ def _with_care(patients: Patients, care: Features | None) -> Patients:
     return patients._replace(columns=columns, values=values, used=used, groups=categories)
 
 
-def _model(terms: _Terms, side: Bools, answer: Floats, rng: np.random.Generator) -> _Side:
-    is_tested, width = ~np.isnan(answer), terms.design.scales.size
+def _model(
+    terms: _Terms, side: Bools, results: Results, drills: Array, rng: np.random.Generator
+) -> _Side:
+    answer, power = results.answer, np.ones(side.size)
+    power[results.donors.rows] = results.donors.power
+    is_tested, width = ~np.isnan(answer), terms.predictors.scales.size
     tested, others = _some(side & is_tested, rng), _some(side & ~is_tested, rng)
-    table, is_case = terms.of(np.r_[tested, others]), answer[tested] == 1
-    scales, testing = np.r_[terms.design.scales, terms.of_care.scales], None
-    own = result = regression(table[: tested.size, :width], is_case, scales[:width])
+    table, scales = (
+        terms.of(fitted := np.r_[tested, others]),
+        np.r_[terms.predictors.scales, terms.of_care.scales],
+    )
+    is_case = answer[np.r_[tested, results.drills.rows]] == 1
+    lessons, powers = (
+        np.r_[table[: tested.size, :width], drills],
+        np.r_[power[tested], results.drills.power],
+    )
+    own = result = regression(lessons, is_case, scales[:width], powers)
+    auc = weighted_auc(own.held_out, is_case, powers) if np.ptp(1 * is_case) else np.nan
+    propensity = None
     if others.size:
         sizes = np.bincount(is_tested[side])
-        testing = learn_testing(table, np.arange(len(table)) < tested.size, sizes, scales)
-        if scales.size > width:
-            result = regression(table[: tested.size], is_case, scales)
+        propensity = learn_propensity(table, is_tested[fitted], sizes, scales, power[fitted])
+        if scales.size > width or len(drills):
+            result = regression(table[: tested.size], answer[tested], scales, power[tested])
 
     def predict(rows: Ints) -> Floats:
         table = terms.of(rows)
         odds = (table[:, : each.slopes.size] @ each.slopes for each in (own, result))
-        return np.array([*odds, testing.chances(table) if testing else np.ones(rows.size)])
+        return np.array([*odds, propensity.chances(table) if propensity else np.ones(rows.size)])
 
-    rows, least = np.flatnonzero(side), testing.least if testing else 0.0
+    rows, least = np.flatnonzero(side), propensity.least if propensity else 0.0
     own_odds, odds, chance = np.hstack(parallel_map(predict, blocks(rows, ROWS_A_TASK), local=True))
-    odds[rows.searchsorted(tested)] = result.held_out  # Or the residuals would be too small.
-    noise = np.r_[np.zeros((1, width)), rng.standard_normal((SCORING_DRAWS, width))]
-    draws = own.slopes + noise @ np.linalg.cholesky(own.covariance).T
-    has_both = 0 < is_case.sum() < is_case.size
-    auc = weighted_auc(own.held_out, is_case, np.ones(is_case.size)) if has_both else np.nan
-    return _Side(odds, np.maximum(chance, least), chance < least, own_odds, draws, auc)
+    odds[rows.searchsorted(tested)] = result.held_out[
+        : tested.size
+    ]  # Or residuals would be too small.
+    stands_for = power[rows] * (1 / np.maximum(chance, least) - 1)
+    return _Side(odds, 1 / (1 + stands_for), chance < least, own_odds, own, auc)
 
 
 def _some(among: Bools, rng: np.random.Generator) -> Ints:
@@ -200,5 +240,5 @@ def _some(among: Bools, rng: np.random.Generator) -> Ints:
 def _hunches(untested_odds: tuple[float, float], is_unseen: Bools) -> Floats:
     """(n, 3): what the untested have beyond their look-alikes' log odds, at the least and most."""
     low, high = np.log(untested_odds)
-    middle = 0.0 if low <= 0 <= high else (low + high) / 2
+    middle = 0.0 if low < 0 < high else (low + high) / 2
     return np.asarray([middle, low, high] + np.outer(is_unseen, [0, -1, 1]) * np.log(UNSEEN_ODDS))

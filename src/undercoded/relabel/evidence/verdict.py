@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from undercoded.compute.arrays import Bools
 from undercoded.relabel.evidence.level import MEASURED, NAMES, Level
-from undercoded.relabel.evidence.tested import UNSEEN_ODDS, Tested
+from undercoded.relabel.evidence.results import Results
+from undercoded.relabel.evidence.tested import UNSEEN_ODDS, ByTests
 from undercoded.relabel.evidence.weighing import Weighed
 from undercoded.relabel.verdict import WIDE, Doubt, Status, Verdict, anywhere
 
@@ -25,7 +27,9 @@ _WHY_WIDE = {"review": "The charts are few", "truth": "The tests leave much open
 _WHY_WIDE |= {"rule": "The rule leaves much open"}
 
 
-def judge_evidence(weighed: Weighed, by_codes: Verdict, doubts: Sequence[Doubt]) -> Verdict:
+def judge_evidence(
+    weighed: Weighed, by_codes: Verdict, doubts: Sequence[Doubt], coded: Bools
+) -> Verdict:
     """`by_codes` is the verdict on the codes alone, which stands if nothing else set the level."""
     level = weighed.model.level
     conflicts, source = [*_conflicts(level, weighed.levels)], level.rests_on
@@ -41,14 +45,29 @@ def judge_evidence(weighed: Weighed, by_codes: Verdict, doubts: Sequence[Doubt])
         reasons.append(
             "The estimate rests on the charts, so it holds even where the model is wrong."
         )
+        if weighed.tested:
+            reasons.append(
+                "A test's result is taken as right, and the charts stand for the untested."
+            )
     elif weighed.tested:
         reasons += _of_tests(weighed.tested)
     else:
         reasons.append(f"The estimate rests on {NAMES[source]}, which these data cannot check.")
         if level.prevalence.low == weighed.levels[-1].prevalence.low:
             reasons.append("A part of the range lies under the floor, and is left out.")
+        if level.prevalence.high == 1 and source == "known_sensitivity":
+            reasons.append(
+                "A part of the range would make more cases than patients, and is left out."
+            )
     is_shaken = bool(conflicts) and source not in MEASURED
     reasons = [*conflicts, *reasons] if is_shaken else [*reasons, *conflicts]
+    if weighed.tested and _is_upside_down(weighed.tested.results, coded):
+        is_shaken, name = True, NAMES[weighed.tested.source]
+        reasons.insert(
+            0,
+            f"By {name}, the coded have the disease less often than the uncoded. "
+            "Check that a yes means disease.",
+        )
     if not weighed.tested:  # Tests teach a ranking of their own.
         reasons += [doubt.reason for doubt in doubts if doubt.is_of_ranking]
         if any(doubt.is_fatal for doubt in doubts):
@@ -75,7 +94,7 @@ def _conflicts(shown: Level, levels: Sequence[Level]) -> Iterator[str]:
             )
 
 
-def _of_tests(tested: Tested) -> Iterator[str]:
+def _of_tests(tested: ByTests) -> Iterator[str]:
     results, (low, high) = tested.results, tested.untested_odds
     if not np.isnan(results.answer).any():
         everyone = "Every patient" if np.isfinite(results.found).all() else "Every uncoded patient"
@@ -96,4 +115,15 @@ def _of_tests(tested: Tested) -> Iterator[str]:
                 f"untested {odds} times the odds of disease of a tested look-alike."
             )
     if not results.rule and tested.accuracy.positive_predictive_value is None:
-        yield "No coded patient was tested, so every code is taken as true."
+        yield "Too few of the coded were tested to judge the code, so it is taken as true."
+    elif (true_codes := tested.accuracy.positive_predictive_value) and true_codes.high < 0.5:
+        yield "The test contradicts most codes. If no also means untested, leave those blank."
+
+
+def _is_upside_down(results: Results, coded: Bools) -> bool:
+    """Whether the coded clearly have fewer yeses than the uncoded."""
+    ones, others = (results.found[side & ~np.isnan(results.found)] for side in (coded, ~coded))
+    if not ones.size:
+        return False
+    error = np.sqrt(others.var() * (1 / ones.size + 1 / others.size))
+    return bool(ones.mean() < others.mean() - 3 * error)

@@ -12,12 +12,10 @@ from undercoded.relabel.evidence.level import Level, measured_level
 from undercoded.relabel.evidence.residuals import Sample
 from undercoded.relabel.evidence.review import Recalibration, Reviewed, correct_by_review
 from undercoded.relabel.evidence.survey import weights_in
-from undercoded.relabel.evidence.tested import Tested, correct_by_tests
+from undercoded.relabel.evidence.tested import ByTests, correct_by_tests
 from undercoded.relabel.model import Model
 from undercoded.relabel.odds import log_odds, shift_to_share
 from undercoded.relabel.patients import Patients
-
-_BELIEVED = 0.97  # How far a review trusts a test's result, in predicting a chart.
 
 
 class Weighed(NamedTuple):
@@ -33,7 +31,7 @@ class Weighed(NamedTuple):
     levels : tuple of Level
         What each source gives, the most trusted first. The last is the codes' own.
     review : Reviewed or None
-    tests : tuple of Tested
+    tests : tuple of ByTests
         By the test, and by the rule.
     """
 
@@ -42,10 +40,10 @@ class Weighed(NamedTuple):
     answered: Bools
     levels: tuple[Level, ...]
     review: Reviewed | None
-    tests: tuple[Tested, ...]
+    tests: tuple[ByTests, ...]
 
     @property
-    def tested(self) -> Tested | None:
+    def tested(self) -> ByTests | None:
         """The one of the `tests` that the probabilities learn from."""
         return self.tests[0] if self.tests else None
 
@@ -85,12 +83,12 @@ def weigh(
         probability, answer = tested.predicted, tested.results.answer
     review = None
     if evidence.review:
-        before = np.where(np.isnan(answer), probability, answer.clip(1 - _BELIEVED, _BELIEVED))
-        review = correct_by_review(before, coded, *evidence.review, rng, survey)
+        answers = _for_review(tested, coded) if tested else None
+        review = correct_by_review(probability, coded, *evidence.review, rng, survey, answers)
         measured.insert(0, measured_level("review", review, by_codes))
         model = model._replace(level=measured[0]._replace(recalibration=review.recalibration))
-        probability = review.probability
-        answer = np.where(review.answered, probability, answer)
+        is_refuted = (answer == 0) & ~review.answered  # A no stands, where only codes said yes.
+        probability, answer = review.probability, np.where(is_refuted, 0, review.sample.answer)
     if not measured and (above := [it for it in known if it.prevalence.high >= floor]):
         share, weight = above[0].hidden_share.mean, weights_in(survey, coded.size)[~coded]
         line = Recalibration(0, shift_to_share(log_odds(probability[~coded]), share, weight), 1, 1)
@@ -102,3 +100,10 @@ def weigh(
     return Weighed(
         model, np.where(answered, answer, probability), answered, levels, review, tuple(tests)
     )
+
+
+def _for_review(tested: ByTests, coded: Bools) -> Sample:
+    """Without codes that were only taken as true, since charts can judge those."""
+    if tested.accuracy.positive_predictive_value:
+        return tested.sample
+    return tested.sample._replace(answer=np.where(coded, np.nan, tested.sample.answer))

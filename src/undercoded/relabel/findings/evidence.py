@@ -12,7 +12,7 @@ from undercoded.relabel.evidence.tally import coded_share, hidden_share, prevale
 from undercoded.relabel.fit import Fit
 from undercoded.relabel.patients import effective
 
-# For each count of `Tests`, which it takes in of the no, yes and untested: uncoded, then coded.
+# For each count of `ResultFindings`, its part of the no, yes and untested: uncoded, then coded.
 COUNTED = {
     "confirmed_uncoded": (0, 1, 0, 0, 0, 0),
     "confirmed": (0, 1, 0, 0, 1, 0),
@@ -30,7 +30,7 @@ class BySource(NamedTuple):
     is_in_conflict: bool
 
 
-class Tests(NamedTuple):
+class ResultFindings(NamedTuple):
     """What a test or a rule found. The counts need no assumption; None is one that is withheld.
 
     Attributes
@@ -59,7 +59,7 @@ class Tests(NamedTuple):
     almost_never_tested: float
 
 
-class Design(NamedTuple):
+class SurveyFindings(NamedTuple):
     """A survey's. `effective_patients` is Kish's. Only what was measured has a standard error."""
 
     strata: int
@@ -82,12 +82,12 @@ def result_cells(fit: Fit) -> Ints:
     return np.bincount(result + 3 * fit.patients.labelled, minlength=6)
 
 
-def findings_of_tests(fit: Fit) -> Tests | None:
+def findings_of_tests(fit: Fit) -> ResultFindings | None:
     """Those of the test, or else of the rule."""
     if not (tested := fit.weighed.tested):
         return None
     cells = result_cells(fit)
-    return Tests(
+    return ResultFindings(
         source=tested.source,
         **{name: int(cells @ among) for name, among in COUNTED.items()},
         untested_odds=tested.untested_odds,
@@ -98,7 +98,7 @@ def findings_of_tests(fit: Fit) -> Tests | None:
     )
 
 
-def survey_design(fit: Fit) -> Design | None:
+def survey_design(fit: Fit) -> SurveyFindings | None:
     if not (survey := fit.survey):
         return None
     side = fit.patients.labelled.astype(np.intp)
@@ -112,4 +112,4 @@ def survey_design(fit: Fit) -> Design | None:
             it.__name__: tally.standard_errors(it).item() for it in (hidden_share, prevalence)
         }
     worth = round(effective(survey.weight).sum())
-    return Design(int(survey.stratum.max()) + 1, survey.stratum.size, worth, errors)
+    return SurveyFindings(int(survey.stratum.max()) + 1, survey.stratum.size, worth, errors)

@@ -4,6 +4,7 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from undercoded.compute.arrays import Floats, Ints
 from undercoded.compute.seeds import Seed, generators
@@ -92,7 +93,7 @@ def _summarise(fit: Fit, grouping: Grouping, cell: Ints, found: Tally) -> Subgro
     # Bounds come from whole patients as they were drawn, and means from counts that add up.
     draws = found.draws if fit.survey else np.rint(found.draws)
     found = found._replace(cases=_scaled_to_headline(fit, cell, found), draws=draws)
-    coded_shares = coded_share(found.cases, found.sizes).tolist()
+    coded_shares, least, _ = np.transpose(found.estimates(coded_share)).tolist()
     errors = found.standard_errors(prevalence).tolist()
     is_floor, is_measured = fit.level.is_floor, fit.level.rests_on in MEASURED
 
@@ -102,7 +103,7 @@ def _summarise(fit: Fit, grouping: Grouping, cell: Ints, found: Tally) -> Subgro
             int(patients[j]),
             int(coded[j]),
             coded_shares[j],
-            fit.level.stated(share, least=coded_shares[j]),
+            fit.level.stated(share, least[j]),
             None if is_floor else missed,
             standard_error=errors[j] if fit.survey and is_measured else None,
         )
@@ -139,11 +140,18 @@ def _gaps(found: Tally, figures: Figures, pairs: list[tuple[int, int]]) -> list[
 
 
 def _scaled_to_headline(fit: Fit, cell: Ints, found: Tally) -> Floats:
-    """Scale away what little the totals differ by among those in doubt, so that groups add up."""
+    """Each cell's cases, with those in doubt scaled so that the groups add up."""
     sample = fit.weighed.sample
     answer = np.nan_to_num(sample.answer) if sample else fit.patients.labelled
     known = totals_in(cell, fit.weight * answer)
     rest = np.maximum(found.cases - known, 0)
+    if sample:  # A few answers that happen to be alike say less than the model does.
+        chance = expit(sample.odds)
+        trust = totals_in(
+            cell, chance * (1 - chance) * (~np.isnan(sample.answer) & (sample.chance < 1))
+        )
+        predicted = totals_in(cell, fit.weight * fit.probability * np.isnan(sample.answer))
+        rest = (trust * rest + predicted) / (trust + 1)
     hidden = fit.level.hidden_share.mean * found.sizes[::2].sum()
     totals = hidden, fit.level.prevalence.mean * found.sizes.sum() - hidden
     for side, total in enumerate(totals):

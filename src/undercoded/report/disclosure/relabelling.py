@@ -38,5 +38,6 @@ def shareable_relabelling(
         guarded.add(find_column(summary["settings"]["label"], columns))
     if shown["tests"] and shown["tests"].tested is None:  # Or the test's gaps would give it.
         guarded |= {reading["name"] for reading in summary["columns"] if reading["role"] == "kept"}
+        guarded |= {fit.patients.columns[j].name for j in fit.weighed.tests[0].results.columns}
     shared["headline"] = headline(answer, shown["review"], shown["tests"], shown["sources"])
     return shared | dict(as_plain(shown)) | provenance(summary, threshold, guarded)

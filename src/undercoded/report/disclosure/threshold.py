@@ -158,6 +158,12 @@ def widened(estimate: Estimate, step: float) -> Estimate:
     return Estimate(*(to_step(it, step) for it in (estimate.mean, low, high)))
 
 
+def only_widened(estimate: Estimate, step: float) -> Estimate:
+    """The same, without the mean if the interval is so narrow that a rounded one would mislead."""
+    wide = widened(estimate, step)
+    return wide._replace(mean=math.nan) if estimate.high - estimate.low < 2 * step else wide
+
+
 def significant(value: float, digits: int = 3) -> float:
     """The value with so many significant digits."""
     return float(f"{value:.{digits}g}")

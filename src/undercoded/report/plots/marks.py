@@ -83,8 +83,13 @@ def rows_panel(
                 colours.append(colour)
             reach += [start, row.tick or 0]
             if estimate := row.estimate:
-                marks = [estimate.low, estimate.mean, estimate.high]
-                axes.plot(marks, [y + 0.04] * 3, "-o", color=row.colour, markevery=[1], lw=2.5)
+                marks = [
+                    it for it in (estimate.low, estimate.mean, estimate.high) if not np.isnan(it)
+                ]
+                style = "-o" if len(marks) == 3 else "-"  # A mean may be withheld.
+                axes.plot(
+                    marks, [y + 0.04] * len(marks), style, color=row.colour, markevery=[1], lw=2.5
+                )
                 reach += marks
         axes.add_collection(PolyCollection(corners, facecolors=colours, linewidths=0), False)
         if ticks := [(row.tick, y + 0.04) for y, row in enumerate(rows) if row.tick is not None]:

@@ -2,8 +2,7 @@
 
 from typing import TypeVar
 
-import numpy as np
-
+from undercoded.relabel.counted import counts_a_few
 from undercoded.relabel.findings.answer import Answer
 from undercoded.relabel.findings.evidence import BySource, result_cells
 from undercoded.relabel.fit import Fit
@@ -35,6 +34,8 @@ def shareable_answer(answer: Answer, fit: Fit, threshold: Threshold) -> Answer:
         confirmed = int(fit.probability[fit.review.answered].sum())
         if threshold.is_small(abs(confirmed - (counts.newly_relabelled or 0))):
             new = None  # The difference may be the true codes.
+    if fit.weighed.tests and threshold.is_small((new or 0) - int(result_cells(fit)[1])):
+        new = None  # Less the confirmed cases, it counts those whom the model relabelled.
     counts = counts._replace(blank_labels=blank, newly_relabelled=new)
     answer = answer._replace(counts=counts, rounded_to=rounding_of(fit, threshold))
     return shareable_shares(answer, fit, threshold)
@@ -42,12 +43,8 @@ def shareable_answer(answer: Answer, fit: Fit, threshold: Threshold) -> Answer:
 
 def rounding_of(fit: Fit, threshold: Threshold) -> float | None:
     """The step to round the shares to, if they would count a few tests' results."""
-    if not fit.weighed.tests or np.ptp(fit.weight):
-        return None
-    # An interval's low end may be the confirmed cases, however many are untested.
-    if fit.counts_a_few(threshold.rows) or threshold.is_small(int(result_cells(fit)[1])):
-        return threshold.step(fit.patients.n_unlabelled // 2)
-    return None
+    is_counted = counts_a_few(fit, threshold.rows)
+    return threshold.step(fit.patients.n_unlabelled // 2) if is_counted else None
 
 
 def shareable_shares(found: Shares, fit: Fit, threshold: Threshold) -> Shares:

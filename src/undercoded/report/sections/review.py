@@ -39,11 +39,11 @@ def _disclose(found: ReviewFindings, fit: Fit, threshold: Threshold) -> ReviewFi
 
 
 def shareable_true_codes(
-    share: Estimate | None, checked: Ints, threshold: Threshold
+    share: Estimate | None, checked: Ints, threshold: Threshold, step: float = 0.1
 ) -> Estimate | None:
     """Only a rounded interval, if of the codes `checked` the false or the true are few."""
     if share and threshold.min_count > 1 and checked.min() < threshold.rows:
-        return widened(share, 0.1)._replace(mean=math.nan)
+        return widened(share, max(step, 0.1))._replace(mean=math.nan)
     return share
 
 

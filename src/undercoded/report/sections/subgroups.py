@@ -3,13 +3,20 @@
 import numpy as np
 
 from undercoded.compute.arrays import Bools, Ints
-from undercoded.relabel.estimate import Estimate
+from undercoded.relabel.counted import counts_a_few
 from undercoded.relabel.findings.answer import Answer
 from undercoded.relabel.findings.groups import Difference, Group, Subgroups
 from undercoded.relabel.fit import Fit
 from undercoded.report import wording
 from undercoded.report.disclosure.overlap import withheld_groups
-from undercoded.report.disclosure.threshold import Json, Threshold, to_step, widened, with_digits
+from undercoded.report.disclosure.threshold import (
+    Json,
+    Threshold,
+    only_widened,
+    to_step,
+    widened,
+    with_digits,
+)
 from undercoded.report.plots.canvas import BLUE, ORANGE, Key, Plot
 from undercoded.report.plots.marks import FLOOR_KEYS, rows_panel, share_row
 from undercoded.report.sections.section import Section, answer_in
@@ -48,13 +55,14 @@ def _disclose(
 
 def _are_counts(fit: Fit, threshold: Threshold) -> bool:
     """Whether a prevalence would count a few results, in a group or where several overlap."""
-    if not fit.weighed.tests or np.ptp(fit.weight):
+    if not fit.weighed.tests:
         return False
-    joint = np.zeros(fit.probability.size, np.intp)
-    cells = [2 * it.level + fit.patients.labelled for it in fit.groupings]
-    for cell in cells:
-        joint = np.unique(joint * (cell.max() + 1) + cell, return_inverse=True)[1]
-    return any(fit.counts_a_few(threshold.rows, cell) for cell in [*cells, joint])
+    labelled, joint = fit.patients.labelled, np.zeros(fit.probability.size, np.intp)
+    for _, levels, level in fit.groupings:
+        if counts_a_few(fit, threshold.rows, 2 * level + labelled):
+            return True
+        joint = np.unique(joint * len(levels) + level, return_inverse=True)[1]
+    return counts_a_few(fit, threshold.rows, 2 * joint + labelled, has_intervals=False)
 
 
 def shareable_column(
@@ -73,59 +81,57 @@ def shareable_column(
     of results, everyone's are rounded, and twice as coarsely.
     """
     shown: dict[str, Group] = {}
+    widen = only_widened if are_counts else widened
     for group, counts, is_hidden in zip(found.groups, people, hidden, strict=True):
         if not (is_hidden or are_counts):
             shown[group.level] = group
         elif counts[-1] >= threshold.min_count:
-            has_few, patients = (
-                is_hidden and counts.min() < threshold.min_count,
+            patients, has_few = (
                 group.patients or 0,
+                counts.min() < threshold.min_count and is_hidden,
             )
-            rounded = _rounded(
-                group, has_few, is_floor, threshold.step(patients // (1 + are_counts))
-            )
-            if are_counts and rounded.missed_share:
-                step = threshold.step(int(group.prevalence.mean * patients) // 2)
-                rounded = rounded._replace(missed_share=_widened(group.missed_share, step))
-            sizes = (None, None) if is_hidden else (group.patients, group.labelled)
-            shown[group.level] = rounded._replace(patients=sizes[0], labelled=sizes[1])
+            step = threshold.step(patients // (1 + are_counts))
+            cases = int(group.prevalence.mean * patients)
+            of_cases = threshold.step(cases // 2) if are_counts else step
+            missed = group.missed_share and widen(group.missed_share, of_cases)
+            coded = to_step(group.coded_prevalence or 0, step)
+            prevalence = widen(group.prevalence, step)
+            if is_floor:
+                prevalence = prevalence._replace(
+                    low=_rounded_floor(group, coded - step * has_few, step)
+                )
+            rounded = Group(group.level, None, None, None, prevalence, None, step)
+            if not has_few:
+                rounded = rounded._replace(coded_prevalence=coded, missed_share=missed)
+            if not is_hidden:
+                rounded = rounded._replace(patients=patients, labelled=group.labelled)
+            shown[group.level] = rounded
     differences = tuple(
-        _difference(
-            it._replace(missed_share=None) if are_counts else it, shown[it.level], shown[it.minus]
-        )
+        _difference(it, shown[it.level], shown[it.minus], are_counts)
         for it in found.differences
         if it.level in shown and it.minus in shown
     )
     return Subgroups(found.column, tuple(shown.values()), differences, bool(hidden.any()))
 
 
-def _rounded(group: Group, has_few: bool, is_floor: bool, step: float) -> Group:
-    exact = group.coded_prevalence or 0
-    prevalence, coded = widened(group.prevalence, step), to_step(exact, step)
-    if is_floor:  # It may be the coded share itself, which rounding a second way would narrow down.
-        hidden = (group.prevalence.low - exact) // step * step
-        prevalence = prevalence._replace(low=to_step(max(coded - step * has_few + hidden, 0), step))
-    if has_few:
-        return Group(group.level, None, None, None, prevalence, None, step)
-    missed = _widened(group.missed_share, step)
-    return Group(group.level, None, None, coded, prevalence, missed, step)
+def _rounded_floor(group: Group, coded: float, step: float) -> float:
+    """It may be the coded share itself, which rounding a second way would narrow down."""
+    hidden = (group.prevalence.low - (group.coded_prevalence or 0)) // step * step
+    return to_step(max(coded + hidden, 0), step)
 
 
-def _difference(found: Difference, first: Group, second: Group) -> Difference:
+def _difference(found: Difference, first: Group, second: Group, are_counts: bool) -> Difference:
     if not (step := max(first.rounded_to or 0, second.rounded_to or 0)):
         return found
     coded, missed = None, None
     if first.coded_prevalence is not None and second.coded_prevalence is not None:
         # From the exact shares, it would narrow down what the groups' own rounding leaves open.
         coded = to_step(first.coded_prevalence - second.coded_prevalence, step)
-        missed = _widened(found.missed_share, step)
-    return Difference(
-        found.level, found.minus, coded, _widened(found.prevalence, step), missed, step
+        missed = None if are_counts else found.missed_share and widened(found.missed_share, step)
+    prevalence = found.prevalence and (only_widened if are_counts else widened)(
+        found.prevalence, step
     )
-
-
-def _widened(estimate: Estimate | None, step: float) -> Estimate | None:
-    return estimate and widened(estimate, step)
+    return Difference(found.level, found.minus, coded, prevalence, missed, step)
 
 
 def _plot(columns: tuple[Subgroups, ...], summary: Json) -> Plot:
