@@ -92,6 +92,8 @@ def _unused_design(options: RelabelOptions, data: Prepared) -> list[str]:
             f"PSUs are often numbered afresh in each stratum, so add --strata {quoted(name)} or, "
             "if that column is not the design's, --exclude it."
         )
+    if unused and options.weights is None:
+        unused.setdefault("weights", "COLUMN")
     advice = " ".join(
         f"--{flag} {quoted(unused[flag])}" for flag in flags.values() if flag in unused
     )

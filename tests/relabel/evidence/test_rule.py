@@ -177,3 +177,11 @@ def test_each_branch_of_a_rule_needs_only_its_own_labs_and_a_rare_category_is_ke
     model = PUMixture(rule=rule, **QUICK).fit(X, meets & (rng.random(n) < 0.2))
     assert model.prevalence_.mean == pytest.approx(meets.mean(), abs=0.02)
     assert (model.predict_proba(X[:6])[:, 1] == 1).all()
+
+
+def test_a_rule_that_takes_a_gap_for_a_no_decides_everyone(kidneys):
+    X, coded, _, _ = kidneys
+    model = PUMixture(rule="acr IS NOT NULL AND acr >= 30", **QUICK).fit(X, coded)
+    meets = X["acr"].ge(30).fill_null(False).to_numpy()
+    assert model.prevalence_ == pytest.approx([(meets | coded).mean()] * 3)
+    assert (model.predict_proba(X)[:, 1] == meets).all()

@@ -13,12 +13,13 @@ from undercoded.compute.arrays import Array, Bools, Floats, Ints
 from undercoded.compute.sorting import stable_order
 from undercoded.errors import UndercodedError
 from undercoded.relabel.evidence.results import NO_DONORS, Donors, Results, require_enough
+from undercoded.relabel.evidence.review import FEWEST_ANSWERS
 from undercoded.relabel.evidence.rule import UNKNOWN, Rule
 from undercoded.table.features import Features
 
 _SELDOM_UNKNOWN = 0.01  # A comparison with so few gaps, as of sex, says which others matter.
 _MOST_PAIRS, _ROUNDS = 2_000_000, 100
-_DRILLS, _BLANKED = 5000, 0.65
+_FEWEST_DRILLS, _DRILLS, _BLANKED = 200, 5000, 0.65
 
 
 class _Kinds(NamedTuple):
@@ -41,29 +42,22 @@ def results_of_rule(rule: Rule, features: Features, labelled: Bools) -> Results:
     rule.check(labs)
     states, rows = rule.comparisons(labs), np.flatnonzero(~labelled)
     found = rule.outcome(states)
-    rows = rows[
-        stable_order(np.nan_to_num(labs.values[rows]).sum(axis=1))
-    ]  # Not the table's order.
+    total = np.nan_to_num(labs.values[rows]).sum(axis=1)
+    rows = rows[stable_order(total)]  # So that the table's own order does not matter.
     is_sure = (states[rows] == UNKNOWN).mean(axis=0) < _SELDOM_UNKNOWN
     kinds = _kinds(rule.without_moot(states[rows], is_sure))
 
-    is_open, donors = np.isnan(found[rows]), NO_DONORS
+    is_open, donors, most = np.isnan(found[rows]), NO_DONORS, _DRILLS
     if is_open.any():
         chosen, like, power = _deal(kinds, is_open)
         require_enough(chosen.size, labelled, "have all the values that the rule needs")
         donors = Donors(rows[chosen], rule.gaps(labs)[rows[like]], power / power.mean())
-    in_pool = ~labelled & np.isnan(found)
+        most = int(np.clip(chosen.size // 2, _FEWEST_DRILLS, _DRILLS))
+    in_pool, answer = ~labelled & np.isnan(found), np.where(labelled, 1.0, found)
     in_pool[donors.rows] = True
-    drills = _drills(
-        rule, labs, rows, kinds, max(donors.rows.size // 2, 200) if is_open.any() else _DRILLS
-    )
-    require_enough(
-        donors.rows.size + drills.rows.size, labelled, "could be left undecided by a gap"
-    )
     levels = {int(j): rule.named(features.columns[j]) for j in own}
-    return Results(
-        found, np.where(labelled, 1.0, found), in_pool, rule.text, levels, donors, drills
-    )
+    drills = _drills(rule, labs, rows, kinds, most)
+    return Results(found, answer, in_pool, rule.text, levels, donors, drills)
 
 
 def _kinds(states: Array) -> _Kinds:
@@ -75,9 +69,8 @@ def _kinds(states: Array) -> _Kinds:
     whole, partial = np.flatnonzero(is_whole), np.flatnonzero(~is_whole)
     if whole.size * partial.size > _MOST_PAIRS:
         raise UndercodedError("The rule has too many comparisons with gaps; use a shorter one.")
-    clashes = (kinds[partial] == 1) @ (kinds[whole] == 0).T | (kinds[partial] == 0) @ (
-        kinds[whole] == 1
-    ).T
+    yes, no = kinds == 1, kinds == 0
+    clashes = yes[partial] @ no[whole].T | no[partial] @ yes[whole].T
     patients = count[whole].astype(np.float64)
     for _ in range(_ROUNDS):
         shares = ~clashes * patients
@@ -105,12 +98,13 @@ def _deal(kinds: _Kinds, is_open: Bools) -> tuple[Ints, Ints, Floats]:
 
 def _drills(rule: Rule, labs: Features, rows: Ints, kinds: _Kinds, most: int) -> Donors:
     """Donors with gaps of every kind, since new patients may have some that nobody here has."""
-    power = np.zeros(len(kinds.size))
+    power = np.full(len(kinds.size), float(not kinds.whole.size))
     power[kinds.whole] = 1 + kinds.size[kinds.partial] @ kinds.shares / kinds.size[kinds.whole]
     chosen = np.flatnonzero(power[kinds.of_row])
-    chosen = chosen[:: 1 + chosen.size // min(most, _DRILLS)]
+    chosen = chosen[:: 1 + chosen.size // most]
     masks = np.random.default_rng(0).random((chosen.size, len(labs.columns))) < _BLANKED
     masked = np.where(masks, np.nan, labs.values[rows[chosen]])
     is_open = np.isnan(rule.decide(labs._replace(values=masked)))
+    is_open |= is_open.sum() < FEWEST_ANSWERS  # A rule that takes a gap for a no is never open.
     powers = power[kinds.of_row[chosen]]
     return Donors(rows[chosen][is_open], masks[is_open], powers[is_open] / powers.mean())
