@@ -9,32 +9,22 @@ import numpy as np
 from scipy.special import expit
 
 from undercoded.compute.arrays import Bools, Floats, Ints
-from undercoded.compute.seeds import Seed, generators
+from undercoded.compute.seeds import Seed
 from undercoded.compute.sorting import stable_order
-from undercoded.compute.threads import one_blas_thread
-from undercoded.errors import UndercodedError
-from undercoded.relabel.classes import describe_classes
-from undercoded.relabel.estimate import Estimate
 from undercoded.relabel.evidence.given import Evidence
-from undercoded.relabel.evidence.level import Level, level_at_random, quantiles_like
+from undercoded.relabel.evidence.level import Level, quantiles_like
 from undercoded.relabel.evidence.residuals import tally_sample
 from undercoded.relabel.evidence.review import Reviewed
 from undercoded.relabel.evidence.survey import Survey, cells_in, totals_in, weights_in
 from undercoded.relabel.evidence.tally import Tally
-from undercoded.relabel.evidence.verdict import judge_evidence
-from undercoded.relabel.evidence.weighing import Weighed, weigh
-from undercoded.relabel.fitting import FitSettings, sample_posterior
-from undercoded.relabel.giveaways import follows_diagnosis
-from undercoded.relabel.model import Description, Model
+from undercoded.relabel.evidence.weighing import Weighed
+from undercoded.relabel.fitting import FitSettings
+from undercoded.relabel.model import Model
 from undercoded.relabel.odds import log_odds, shift_to_share
 from undercoded.relabel.patients import Patients
-from undercoded.relabel.scoring import SCORING_DRAWS, spaced, to_chances
-from undercoded.relabel.usable import lab_ranges, make_patients
-from undercoded.relabel.verdict import doubts_about, judge
-from undercoded.table.features import Features
+from undercoded.relabel.scoring import spaced, to_chances
 from undercoded.table.people import People
 
-NO_LEVEL = "(missing)"
 _BLOCK = 2**23  # Chances held at a time, at most.
 _PROBE = 2000  # Patients that suffice to tell a draw's overall level.
 _RARE = 1e-4
@@ -188,19 +178,6 @@ class Fit:
         weight = 1 / chance[chosen]
         return ranked[chosen], weight / weight.sum()
 
-    def again(self, rows: Ints | None, labelled: Bools, settings: FitSettings) -> "Fit":
-        """Fit the same family to the codes of some patients, or of all under any survey."""
-        people, evidence = self.request.people, self.request.evidence
-        patients = self.patients.take(np.arange(labelled.size) if rows is None else rows)
-        if rows is not None and people.person is not None:
-            people = people._replace(person=people.person[rows])
-        request = self.request._replace(
-            settings=settings._replace(family=self.model.family.name),
-            people=people,
-            evidence=Evidence(survey=self.survey if rows is None else None, apart=evidence.apart),
-        )
-        return fit_patients(Features(patients.columns, patients.values), labelled, request)
-
     def _log_odds(self, rows: Ints, n_draws: int) -> Floats:
         odds = self.model.log_odds(self.patients.values[rows], n_draws)
         return line.of_log_odds(odds) if (line := self.level.recalibration) else odds
@@ -228,62 +205,3 @@ class Fit:
             rows, weight = self.representatives(rows, _PROBE)
         draws = zip(self._log_odds(rows, shares.size), shares, strict=True)
         return np.array([[shift_to_share(odds, it, weight)] for odds, it in draws], np.float32)
-
-
-def fit_patients(features: Features, labelled: Bools, request: Request) -> Fit:
-    """Sample the mixture, score every patient, and take the level from the best evidence."""
-    groupings = tuple(_grouping(features, j) for j in request.groups)  # Before rare levels go.
-    evidence, people, survey = request.evidence, request.people, request.evidence.survey
-    for column, levels, level in groupings if survey else ():
-        if not (sizes := np.bincount(level, weights_in(survey, level.size))).all():
-            raise UndercodedError(
-                f"Everyone whose {column} is {levels[sizes.argmin()]!r} has a weight of 0, so that "
-                "group has no shares; drop their rows."
-            )
-    named = {j: levels for each in evidence.results for j, levels in each.levels.items()}
-    patients, left_out = make_patients(
-        features, labelled, request.groups, people, evidence.apart, named
-    )
-    patients = patients._replace(weight=survey.weight if survey else None)
-    sampling_rng, summary_rng, evidence_rng = generators(request.seed, 3)
-    with one_blas_thread():
-        sampled = sample_posterior(patients, request.settings, sampling_rng)
-        family, posterior, selection = sampled.family, sampled.posterior, sampled.selection
-        positions = spaced(posterior.positions, SCORING_DRAWS)
-        probability, variance, classes = describe_classes(family, positions, patients, summary_rng)
-    shares = family.realise(posterior.hidden_share, variance, summary_rng)
-
-    suspects, is_random = tuple(follows_diagnosis(patients)), request.is_coded_at_random
-    facts = selection, posterior.convergence, Estimate.of(shares), patients.n_labelled, suspects
-    doubts = doubts_about(*facts, is_coded_at_random=is_random)
-    verdict = judge(doubts, selection.chosen.auc, is_coded_at_random=is_random)
-    is_identified = verdict.status != "not_identified"
-    at_random, coded_share = level_at_random(shares, probability, labelled, survey)
-
-    description = Description(
-        columns=patients.columns,
-        verdict=verdict,
-        is_identified=is_identified,
-        follows_diagnosis=suspects,
-        family_reason=selection.reason,
-        held_out_auc=selection.chosen.auc,
-        convergence=posterior.convergence,
-        class_summary=classes,
-        notes=(*left_out, *sampled.notes),
-        ranges=lab_ranges(patients._replace(used=np.r_[patients.used, *named]), people.person),
-    )
-    by_codes = at_random if is_random else at_random.as_floor(is_identified, coded_share.low)
-    model = Model(family, posterior.positions, by_codes, description)
-    with one_blas_thread():
-        weighed = weigh(evidence, patients, model, probability, coded_share, evidence_rng)
-    description = description._replace(verdict=judge_evidence(weighed, verdict, doubts, labelled))
-    model = weighed.model._replace(description=description)
-    return Fit(patients, model, weighed, at_random, groupings, request)
-
-
-def _grouping(features: Features, j: int) -> Grouping:
-    names = [*(features.columns[j].levels or ()), NO_LEVEL]
-    codes = np.nan_to_num(features.values[:, j], nan=len(names) - 1).astype(np.intp)
-    is_present = np.bincount(codes) > 0
-    levels = [names[code] for code in np.flatnonzero(is_present)]
-    return Grouping(features.columns[j].name, levels, (is_present.cumsum() - 1)[codes])

@@ -12,9 +12,10 @@ from sklearn.utils.validation import check_is_fitted
 from undercoded.compute.arrays import Array, Bools, Floats
 from undercoded.compute.seeds import Seed
 from undercoded.errors import UndercodedError
+from undercoded.relabel.assembly import fit_patients
 from undercoded.relabel.classes import ClassRow
 from undercoded.relabel.evidence.given import Columns, read_evidence
-from undercoded.relabel.fit import Fit, Request, fit_patients
+from undercoded.relabel.fit import Fit, Request
 from undercoded.relabel.fitting import FitSettings
 from undercoded.relabel.inputs import (
     Keys,

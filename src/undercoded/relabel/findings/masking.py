@@ -7,6 +7,7 @@ import numpy as np
 from undercoded.compute.progress import announce
 from undercoded.compute.seeds import Seed, generators
 from undercoded.errors import UndercodedError
+from undercoded.relabel.assembly import fit_again
 from undercoded.relabel.mixture import PUMixture
 from undercoded.relabel.model import CUT
 
@@ -75,7 +76,7 @@ def masking_check(
         announce("Masking codes", repeat, repeats)
         rows = np.append(rng.permutation(cases), rng.choice(others, n_others, replace=False))
         try:
-            other = fit.again(rows, labelled, settings)
+            other = fit_again(fit, rows, labelled, settings)
         except UndercodedError as error:
             raise UndercodedError(f"The masking check cannot run: {error}") from error
         probability, share = other.probability[n_coded:], other.level.hidden_share.mean

@@ -10,6 +10,7 @@ from scipy.special import betaln, softmax
 
 from undercoded.compute.arrays import Floats
 from undercoded.errors import UndercodedError
+from undercoded.relabel.assembly import fit_again
 from undercoded.relabel.estimate import Estimate
 from undercoded.relabel.mixture import PUMixture
 from undercoded.relabel.prior import Prior
@@ -136,7 +137,7 @@ def prior_scenarios(
             # The flexible family has no use for the priors on the t.
             matters = prior if family.name == "t" else Prior(hidden_share=prior.hidden_share)
             if matters not in refits:
-                other = fit.again(None, fit.patients.labelled, settings._replace(prior=prior))
+                other = fit_again(fit, None, fit.patients.labelled, settings._replace(prior=prior))
                 refits[matters] = other.level.hidden_share
             method, estimate = "refitted", refits[matters]
         asked = prior.hidden_share, prior.degrees_of_freedom
