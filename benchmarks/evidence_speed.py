@@ -35,9 +35,12 @@ def write_table(rows, path):
 def measure(rows, repeats, folder):
     write_table(rows, table := folder / f"{rows}.csv")
     command = "relabel", table, "--label", "coded", *LABS, "--out", folder / "out"
-    # In turns, so that a slow spell of the machine falls on all alike.
-    usages = [[run_command(*command, *it) for it in EVIDENCE.values()] for _ in range(repeats)]
-    wall, cpu, _ = np.median(usages, axis=0).T
+    # In turns, so a slow spell falls on all alike, and with seeds, since a chain's length is luck.
+    usages = [
+        [run_command(*command, *it, "--seed", seed) for it in EVIDENCE.values()]
+        for seed in range(repeats)
+    ]
+    wall, cpu, _ = np.mean(usages, axis=0).T
     for name, own_wall, own_cpu in zip(EVIDENCE, wall, cpu, strict=True):
         added = (f"{ratio - 1:+.0%}" for ratio in (own_wall / wall[0], own_cpu / cpu[0]))
         yield rows, name, own_wall, own_cpu, *added
@@ -46,7 +49,7 @@ def measure(rows, repeats, folder):
 def main():
     header = ["Rows", "Evidence", "Seconds", "CPU seconds", "Added", "Added, in CPU"]
     with tempfile.TemporaryDirectory() as folder:
-        sizes = (500, 5), (40_000, 3), (1_000_000, 3)
+        sizes = (500, 4), (40_000, 4), (1_000_000, 4)
         print_table(header, (row for size in sizes for row in measure(*size, Path(folder))))
 
 

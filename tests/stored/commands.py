@@ -25,7 +25,7 @@ RUNS = {
     "reviewed": f"relabel table.csv --label coded {LABS} --family t --reviewed charts.csv",
     "random": f"relabel table.csv --label coded {LABS} --coding random --groups sex",
     "floor_reviewed": f"relabel table.csv --label coded {LABS} --groups sex --reviewed charts.csv",
-    "tested": f"relabel table.csv --label coded {LABS} --truth exam --groups sex --weights w",
+    "tested": f"relabel table.csv --label coded {LABS} --truth exam --weights w --family t",
     "rule": f"relabel table.csv --label coded {LABS} --rule albumin_ratio>=30 --family t",
     "known": f"relabel table.csv --label coded {LABS} --known-sensitivity 0.3 0.5 --family t",
     "not_identified": "relabel table.csv --label by_lot --features hba1c --family t",

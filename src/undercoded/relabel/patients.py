@@ -102,12 +102,10 @@ class Patients(NamedTuple):
     def shuffled(self, rng: np.random.Generator) -> Self:
         """The patients in a random order that does not depend on the order in which they came.
 
-        Nor does it depend on units or on the names of categories, so neither do the choices
-        that are made on a sample.
+        Nor does it depend on units, on the names of categories or on columns that are not used,
+        so neither do the choices that are made on a sample.
         """
-        tasks = [
-            (*column, *rng.random(2)) for column in zip(self.columns, self.values.T, strict=True)
-        ]
+        tasks = [(self.columns[j], self.values[:, j], *rng.random(2)) for j in self.used]
         key = np.zeros(len(self.labelled))
         for part in parallel_map(_sorting_key, tasks, local=True):
             key += part

@@ -225,9 +225,8 @@ def _model(
 
     rows, least = np.flatnonzero(side), propensity.least if propensity else 0.0
     own_odds, odds, chance = np.hstack(parallel_map(predict, blocks(rows, ROWS_A_TASK), local=True))
-    odds[rows.searchsorted(tested)] = result.held_out[
-        : tested.size
-    ]  # Or residuals would be too small.
+    # With their own results in their predictions, the residuals would be too small.
+    odds[rows.searchsorted(tested)] = result.held_out[: tested.size]
     stands_for = power[rows] * (1 / np.maximum(chance, least) - 1)
     return _Side(odds, 1 / (1 + stands_for), chance < least, own_odds, own, auc)
 
