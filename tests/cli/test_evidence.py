@@ -69,7 +69,10 @@ def test_a_design_that_was_not_named_is_no_feature_and_is_pointed_out():
 @pytest.mark.parametrize(
     ("name", "mean", "is_feature"),
     [
-        *[(it, 50, False) for it in ("WTMEC2YR", "SDMVSTRA", "_LLCPWT", "sample_weight", "PSU")],
+        *[
+            (it, 50, False)
+            for it in ("WTMEC2YR", "SDMVSTRA", "_LLCPWT", "WTDRD1PP", "sample_weight", "PSU")
+        ],
         *[(it, 80, True) for it in ("weight", "Wt", "admission_weight", "risk_stratum")],
         *[(it, 1.1, True) for it in ("PWT", "final_weight", "wtloss1y", "weight_intervention")],
         ("weight", 3300, True),

@@ -15,8 +15,8 @@ _MAY_BE = rf"((p|person|final|analysis|exam|interview)_?)?{_WEIGHT}(_?(final|\d+
 _NAMES = {
     # The last of each are NHANES's, NHIS's, BRFSS's, MEPS's and HCUP's.
     WEIGHTS: rf"({_OF_SURVEY}|probability|mec|ipw?)_?{_WEIGHT}(_?\d+)?|pweight|ipt?w"
-    rf"|{_WEIGHT}_(mec|int|survey|sample)(_\w+)?|wt(int|mec|ph|s[a-z]{{1,3}})(\d+yr?|prp)|wtdr(d1|2d)"
-    r"|wtfa(_\w+)?|llcpwt\d?|perwt(\d\df)?|discwt",
+    rf"|{_WEIGHT}_(mec|int|survey|sample)(_\w+)?|wt(int|mec|ph|s[a-z]{{1,3}})(\d+yr?|prp)"
+    r"|wtdr(d1|2d)(pp)?|wtfa(_\w+)?|llcpwt\d?|perwt(\d\df)?|discwt",
     STRATA: rf"({_OF_SURVEY}_?)?strat(um|a)(_?(id|no))?|sdmvstra|pstrat|ststr|varstr|n\w+_stratum",
     PSUS: rf"({_OF_SURVEY}_?)?psu(_?(id|no))?|primary_sampling_unit|sdmvpsu|ppsu",
 }
@@ -47,7 +47,9 @@ def design_role(typed: Typed, headings: Sequence[str]) -> str | None:
     is_survey = any(role_by_name(name) for name in headings)
     is_large = (numbers > (_HEAVIEST if is_survey else _HEAVIEST_IN_GRAMS)).mean() > 0.25
     is_scaled = abs(numbers.mean() - 1) < (0.02 if is_survey else 0.001)
-    return WEIGHTS if is_large or is_scaled else None
+    is_bare = re.fullmatch(_WEIGHT, words_of(values.name))
+    is_spread = numbers.std() > 0.4 * numbers.mean() and (is_survey or numbers.mean() > _HEAVIEST)
+    return WEIGHTS if is_large or is_scaled or (is_spread and not is_bare) else None
 
 
 def role_by_name(name: str) -> str | None:

@@ -185,3 +185,39 @@ def test_a_rule_that_takes_a_gap_for_a_no_decides_everyone(kidneys):
     meets = X["acr"].ge(30).fill_null(False).to_numpy()
     assert model.prevalence_ == pytest.approx([(meets | coded).mean()] * 3)
     assert (model.predict_proba(X)[:, 1] == meets).all()
+
+
+def screened(is_confirmed):
+    """Urine is tested strictly by the eGFR, which 60% have."""
+    rng, n = np.random.default_rng(0), 12_000
+    age, own, leak = rng.standard_normal((3, n))
+    egfr, acr, has_egfr = 85 - 10 * age + 18 * own, np.exp(3 + leak), rng.random(n) < 0.6
+    seen = np.where([has_egfr, has_egfr & is_confirmed(egfr)], [egfr, acr], np.nan)
+    return pl.DataFrame({"age": age, "egfr": seen[0], "acr": seen[1]}), egfr < 60, acr >= 30
+
+
+@pytest.mark.parametrize("join", ["AND", "OR"])
+def test_a_second_lab_that_is_done_only_where_it_matters_biases_nothing(join):
+    X, is_low, leaks = screened(lambda egfr: (egfr < 60) == (join == "AND"))
+    meets = is_low & leaks if join == "AND" else is_low | leaks
+    coded = meets & (np.arange(len(X)) % 5 == 0)
+    model = PUMixture(rule=f"egfr < 60 {join} acr >= 30", **QUICK).fit(X, coded)
+    assert model.prevalence_.mean == pytest.approx(meets.mean(), abs=0.012)
+
+
+def test_a_second_lab_that_is_never_done_where_it_matters_stops_the_fit():
+    X, is_low, _ = screened(lambda egfr: egfr < 60)
+    with pytest.raises(UndercodedError, match="nobody can stand for them"):
+        PUMixture(rule=KIDNEY).fit(X, is_low & (np.arange(len(X)) % 5 == 0))
+
+
+def test_charts_that_contradict_a_rule_correct_it(kidneys):
+    X, coded, meets, _ = kidneys
+    truth = coded | (meets & (np.arange(len(X)) % 2 == 0))
+    answers = np.where(np.random.default_rng(1).random(len(X)) < 0.15, truth, np.nan)
+    model = PUMixture(rule=KIDNEY, **QUICK).fit(
+        X, coded, reviewed=answers, inclusion=np.where(np.isnan(answers), np.nan, 0.15)
+    )
+    assert model.prevalence_.mean == pytest.approx(truth.mean(), abs=0.02)
+    assert model.probability_.mean() == pytest.approx(model.prevalence_.mean, abs=1e-5)
+    assert "Some charts contradict" in " ".join(model.verdict_.reasons)

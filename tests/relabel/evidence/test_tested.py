@@ -245,3 +245,12 @@ def test_results_that_cannot_serve_are_refused(people, results, change, message)
 def test_a_misspelt_keyword_is_not_passed_over(people, results):
     with pytest.raises(TypeError, match="'truths'"):
         PUMixture().fit(people.X, people.coded, truths=results)
+
+
+def test_a_symptom_that_prompts_the_test_is_kept(people):
+    symptom = np.random.default_rng(3).random(N) < np.where(people.truth, 0.4, 0.01)
+    truth = kept(people, np.where(symptom, 2.7, -1.4))
+    found = PUMixture(**AS_FOUND).fit(
+        people.X.with_columns(symptom=symptom), people.coded, truth=truth
+    )
+    assert found.prevalence_.mean == pytest.approx(people.truth.mean(), abs=0.025)

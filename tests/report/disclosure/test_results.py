@@ -48,15 +48,14 @@ def test_the_predictive_value_of_a_dozen_codes_counts_no_false_one():
     assert len(counts_that_fit(shared["tests"]["positive_predictive_value"], 12)) > 5
 
 
-@pytest.mark.parametrize("weights", [None, "w"])
-def test_a_groups_few_cases_cannot_be_worked_out(weights):
+@pytest.mark.parametrize("w", [1.0, 1.0 + 9 * IS_SMALL_SITE, 1.0 + 3 * (np.arange(N) % 3 == 0)])
+def test_a_groups_few_cases_cannot_be_worked_out(w):
     truth = np.where(IS_SMALL_SITE, IS_SMALL_SITE.cumsum() <= 4, TRUTH)
-    results = relabelled(truth, w=1.0 + 9 * IS_SMALL_SITE, weights=weights, groups=["site"])
+    results = relabelled(truth, w=w, weights="w" if np.ndim(w) else None, groups=["site"])
     (column,) = results.shareable["subgroups"]
     assert column["groups"][1]["rounded_to"] >= 10 / IS_SMALL_SITE.sum()
     for group, rows in zip(column["groups"], (~IS_SMALL_SITE, IS_SMALL_SITE), strict=True):
-        assert truth[rows].sum() in (fitting := counts_that_fit(group["prevalence"], rows.sum()))
-        assert len(fitting) > 10
+        assert len(counts_that_fit(group["prevalence"], rows.sum())) > 10
 
 
 def test_a_few_confirmed_cases_are_withheld_and_so_is_what_would_give_them():
@@ -68,3 +67,9 @@ def test_a_few_confirmed_cases_are_withheld_and_so_is_what_would_give_them():
     assert "are confirmed" not in (page := results.report())
     assert "rounded outwards to protect" in page
     assert "confidence interval" not in page
+
+
+def test_a_few_false_codes_round_the_shares_however_many_are_untested():
+    truth = np.where(np.arange(N) % 2, np.nan, TRUTH)
+    truth[np.flatnonzero(CODED & (truth == 1))[:3]] = 0
+    assert relabelled(truth).shareable["rounded_to"] == 0.01

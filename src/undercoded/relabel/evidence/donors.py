@@ -18,6 +18,7 @@ from undercoded.relabel.evidence.rule import UNKNOWN, Rule
 from undercoded.table.features import Features
 
 _SELDOM_UNKNOWN = 0.01  # A comparison with so few gaps, as of sex, says which others matter.
+_MOST_UNMATCHED = 0.05  # Of the uncoded. Fewer are left to the models.
 _MOST_PAIRS, _ROUNDS = 2_000_000, 100
 _FEWEST_DRILLS, _DRILLS, _BLANKED = 200, 5000, 0.65
 
@@ -45,7 +46,7 @@ def results_of_rule(rule: Rule, features: Features, labelled: Bools) -> Results:
     total = np.nan_to_num(labs.values[rows]).sum(axis=1)
     rows = rows[stable_order(total)]  # So that the table's own order does not matter.
     is_sure = (states[rows] == UNKNOWN).mean(axis=0) < _SELDOM_UNKNOWN
-    kinds = _kinds(rule.without_moot(states[rows], is_sure))
+    kinds = _kinds(rule, rule.without_moot(states[rows], is_sure))
 
     is_open, donors, most = np.isnan(found[rows]), NO_DONORS, _DRILLS
     if is_open.any():
@@ -60,23 +61,36 @@ def results_of_rule(rule: Rule, features: Features, labelled: Bools) -> Results:
     return Results(found, answer, in_pool, rule.text, levels, donors, drills)
 
 
-def _kinds(states: Array) -> _Kinds:
+def _kinds(rule: Rule, states: Array) -> _Kinds:
     """The shares are found by EM, which lets one lab be ordered because of another's result."""
     key = (2 * states).astype(np.int64) @ 3 ** np.arange(states.shape[1])
     _, first, of_row, count = np.unique(key, True, True, True)
-    kinds = states[first]
-    is_whole = (kinds != UNKNOWN).all(axis=1)
-    whole, partial = np.flatnonzero(is_whole), np.flatnonzero(~is_whole)
-    if whole.size * partial.size > _MOST_PAIRS:
-        raise UndercodedError("The rule has too many comparisons with gaps; use a shorter one.")
-    yes, no = kinds == 1, kinds == 0
-    clashes = yes[partial] @ no[whole].T | no[partial] @ yes[whole].T
+    kinds, is_open = states[first], np.isnan(rule.outcome(states[first]))
+    # Where one lab decides and the next is then hardly ever done, the next does not matter.
+    whole, partial, matches = _matches(kinds)
+    settled = partial[~is_open[partial] & (matches @ count[whole] < FEWEST_ANSWERS)]
+    kinds[settled] = kinds[settled] == 1
+    whole, partial, matches = _matches(kinds)
+    if (share := count[partial] @ ~matches.any(axis=1) / count.sum()) > _MOST_UNMATCHED:
+        raise UndercodedError(
+            f"The rule leaves {share:.0%} of the uncoded undecided for want of a value that nobody "
+            "with their other results has, so nobody can stand for them; drop that comparison."
+        )
     patients = count[whole].astype(np.float64)
     for _ in range(_ROUNDS):
-        shares = ~clashes * patients
+        shares = matches * patients
         shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1)
         patients = count[whole] + count[partial] @ shares
     return _Kinds(of_row, count, whole, partial, shares)
+
+
+def _matches(kinds: Array) -> tuple[Ints, Ints, Bools]:
+    """The whole kinds, the partial ones, and which of those agree with which of these."""
+    is_whole, yes, no = (kinds != UNKNOWN).all(axis=1), kinds == 1, kinds == 0
+    whole, partial = np.flatnonzero(is_whole), np.flatnonzero(~is_whole)
+    if whole.size * partial.size > _MOST_PAIRS:
+        raise UndercodedError("The rule has too many comparisons with gaps; use a shorter one.")
+    return whole, partial, ~(yes[partial] @ no[whole].T | no[partial] @ yes[whole].T)
 
 
 def _deal(kinds: _Kinds, is_open: Bools) -> tuple[Ints, Ints, Floats]:
@@ -98,7 +112,7 @@ def _deal(kinds: _Kinds, is_open: Bools) -> tuple[Ints, Ints, Floats]:
 
 def _drills(rule: Rule, labs: Features, rows: Ints, kinds: _Kinds, most: int) -> Donors:
     """Donors with gaps of every kind, since new patients may have some that nobody here has."""
-    power = np.full(len(kinds.size), float(not kinds.whole.size))
+    power = np.zeros(len(kinds.size))
     power[kinds.whole] = 1 + kinds.size[kinds.partial] @ kinds.shares / kinds.size[kinds.whole]
     chosen = np.flatnonzero(power[kinds.of_row])
     chosen = chosen[:: 1 + chosen.size // most]

@@ -16,7 +16,7 @@ from undercoded.relabel.evidence.tally import Tally
 from undercoded.relabel.odds import log_odds, shift_to_share
 
 _DRAWS = 2000
-_TILTS = np.sinh(np.linspace(-5, 5, 121)) / 2
+_TILTS = np.sinh(np.linspace(-5, 5, 401)) / 2
 _ENOUGH = 1000  # Answers, to tell the skew of an interval. Its width is from all.
 
 

@@ -10,7 +10,7 @@ from undercoded.errors import UndercodedError
 from undercoded.relabel.evidence.review import FEWEST_ANSWERS
 from undercoded.table.features import Features
 
-_SELDOM = 0.02  # Of the untested.
+_SELDOM = 0.003  # Of the untested. A sign that prompts a test is commoner among them.
 _SAMPLE = 1000
 
 

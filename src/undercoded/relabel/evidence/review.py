@@ -140,10 +140,8 @@ def correct_by_review(
     sample = Sample(answer, read, np.where(coded, 0, line.of_log_odds(odds)))
     are_codes_checked = bool((answered | is_known)[coded].any())
     if tests is not None and is_known[coded].any() and charts[coded].sum() < FEWEST_ANSWERS:
-        read, odds = (
-            np.where(coded & ~charts, tests.chance, np.where(coded, 1, read)),
-            np.where(coded, tests.odds, sample.odds),
-        )
+        read[coded] = np.where(charts, 1, tests.chance)[coded]
+        odds = np.where(coded, tests.odds, sample.odds)
         sample = Sample(answer, read, odds, np.asarray(tests.hunches) * coded[:, None])
     elif not are_codes_checked:
         sample = sample._replace(answer=(answer := np.where(coded, 1.0, answer)))

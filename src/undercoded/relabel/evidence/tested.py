@@ -27,6 +27,7 @@ from undercoded.table.features import Column, Features
 _MOST_FITTED = 20_000  # Tested patients of a side, and untested ones. Residuals come from all.
 UNSEEN_ODDS = 10  # The factor by which the odds of the almost never tested may be out, either way.
 _FEWEST_UNSEEN = 0.01  # Of all patients.
+BELIEVED = 0.97  # How far a result is trusted, where it only predicts a chart.
 _DOUBT = 0.25  # Of one patient, among those in a pool.
 
 
@@ -135,17 +136,13 @@ def correct_by_tests(
     tally = tally_sample(sample, coded.astype(np.intp), survey, rng)
 
     # A share of 0 or 1 in the tested would make everyone else certain, and erase their ranking.
+    margins = _DOUBT / np.bincount(coded, chance < 1, 2).clip(1)
     shifts = [
-        shift_to_count(
-            sample.take(side),
-            own[side],
-            weight[side],
-            cases,
-            _DOUBT / (chance[side] < 1).sum().clip(1),
-        )
-        for side, cases in zip((~coded, coded), tally.cases, strict=True)
+        shift_to_count(sample.take(side), own[side], weight[side], cases, margin)
+        for side, cases, margin in zip((~coded, coded), tally.cases, margins, strict=True)
     ]
-    predicted = np.where(in_pool, expit(own + np.take(shifts, coded)), np.clip(answer, 0.03, 0.97))
+    predicted = expit(own + np.take(shifts, coded))
+    predicted[~in_pool] = answer[~in_pool].clip(1 - BELIEVED, BELIEVED)
     mode, covariance, _ = sides[0].fitted
     noise = np.r_[np.zeros((1, mode.size)), rng.standard_normal((SCORING_DRAWS, mode.size))]
     slopes = mode + noise @ np.linalg.cholesky(covariance).T
@@ -200,15 +197,10 @@ def _model(
     power[results.donors.rows] = results.donors.power
     is_tested, width = ~np.isnan(answer), terms.predictors.scales.size
     tested, others = _some(side & is_tested, rng), _some(side & ~is_tested, rng)
-    table, scales = (
-        terms.of(fitted := np.r_[tested, others]),
-        np.r_[terms.predictors.scales, terms.of_care.scales],
-    )
-    is_case = answer[np.r_[tested, results.drills.rows]] == 1
-    lessons, powers = (
-        np.r_[table[: tested.size, :width], drills],
-        np.r_[power[tested], results.drills.power],
-    )
+    fitted, scales = np.r_[tested, others], np.r_[terms.predictors.scales, terms.of_care.scales]
+    table, is_case = terms.of(fitted), answer[np.r_[tested, results.drills.rows]] == 1
+    lessons = np.r_[table[: tested.size, :width], drills]
+    powers = np.r_[power[tested], results.drills.power]
     own = result = regression(lessons, is_case, scales[:width], powers)
     auc = weighted_auc(own.held_out, is_case, powers) if np.ptp(1 * is_case) else np.nan
     propensity = None

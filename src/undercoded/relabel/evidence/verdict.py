@@ -45,10 +45,10 @@ def judge_evidence(
         reasons.append(
             "The estimate rests on the charts, so it holds even where the model is wrong."
         )
-        if weighed.tested:
-            reasons.append(
-                "A test's result is taken as right, and the charts stand for the untested."
-            )
+        if weighed.are_results_doubted:
+            reasons.append("Some charts contradict a test's result, so results only predict them.")
+        elif weighed.tested:
+            reasons.append("No chart contradicts a test's result, so the results count as answers.")
     elif weighed.tested:
         reasons += _of_tests(weighed.tested)
     else:

@@ -12,7 +12,7 @@ from undercoded.relabel.evidence.level import Level, measured_level
 from undercoded.relabel.evidence.residuals import Sample
 from undercoded.relabel.evidence.review import Recalibration, Reviewed, correct_by_review
 from undercoded.relabel.evidence.survey import weights_in
-from undercoded.relabel.evidence.tested import ByTests, correct_by_tests
+from undercoded.relabel.evidence.tested import BELIEVED, ByTests, correct_by_tests
 from undercoded.relabel.model import Model
 from undercoded.relabel.odds import log_odds, shift_to_share
 from undercoded.relabel.patients import Patients
@@ -33,6 +33,8 @@ class Weighed(NamedTuple):
     review : Reviewed or None
     tests : tuple of ByTests
         By the test, and by the rule.
+    are_results_doubted : bool
+        Whether a chart contradicts a result.
     """
 
     model: Model
@@ -41,6 +43,7 @@ class Weighed(NamedTuple):
     levels: tuple[Level, ...]
     review: Reviewed | None
     tests: tuple[ByTests, ...]
+    are_results_doubted: bool
 
     @property
     def tested(self) -> ByTests | None:
@@ -81,13 +84,16 @@ def weigh(
     if tested := tests[0] if tests else None:
         model = model._replace(level=measured[0], learned=tested.learned, rule=tested.results.rule)
         probability, answer = tested.predicted, tested.results.answer
-    review = None
+    review, is_doubted = None, np.zeros_like(coded)
     if evidence.review:
-        answers = _for_review(tested, coded) if tested else None
+        answers = None
+        if tested:
+            answers, is_doubted = _for_review(tested, np.asarray(evidence.review[0], float), coded)
+            probability = np.where(is_doubted, answer.clip(1 - BELIEVED, BELIEVED), probability)
         review = correct_by_review(probability, coded, *evidence.review, rng, survey, answers)
         measured.insert(0, measured_level("review", review, by_codes))
         model = model._replace(level=measured[0]._replace(recalibration=review.recalibration))
-        is_refuted = (answer == 0) & ~review.answered  # A no stands, where only codes said yes.
+        is_refuted = coded & (answer == 0) & (review.positive_predictive_value is None)
         probability, answer = review.probability, np.where(is_refuted, 0, review.sample.answer)
     if not measured and (above := [it for it in known if it.prevalence.high >= floor]):
         share, weight = above[0].hidden_share.mean, weights_in(survey, coded.size)[~coded]
@@ -97,13 +103,19 @@ def weigh(
 
     answered = ~np.isnan(answer)
     levels = *measured, *known, by_codes
+    probability = np.where(answered, answer, probability)
     return Weighed(
-        model, np.where(answered, answer, probability), answered, levels, review, tuple(tests)
+        model, probability, answered, levels, review, tuple(tests), bool(is_doubted.any())
     )
 
 
-def _for_review(tested: ByTests, coded: Bools) -> Sample:
-    """Without codes that were only taken as true, since charts can judge those."""
-    if tested.accuracy.positive_predictive_value:
-        return tested.sample
-    return tested.sample._replace(answer=np.where(coded, np.nan, tested.sample.answer))
+def _for_review(tested: ByTests, charts: Floats, coded: Bools) -> tuple[Sample, Bools]:
+    """The results that count as answers, and whose are doubted: a side's, if a chart differs.
+
+    Codes that were only taken as true are no answers either, since charts can judge those.
+    """
+    answer = tested.sample.answer
+    if not tested.accuracy.positive_predictive_value:
+        answer = np.where(coded, np.nan, answer)
+    is_doubted = np.isin(coded, coded[charts == 1 - answer]) & ~np.isnan(answer)
+    return tested.sample._replace(answer=np.where(is_doubted, np.nan, answer)), is_doubted

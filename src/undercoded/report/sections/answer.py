@@ -43,7 +43,7 @@ def shareable_answer(answer: Answer, fit: Fit, threshold: Threshold) -> Answer:
 
 def rounding_of(fit: Fit, threshold: Threshold) -> float | None:
     """The step to round the shares to, if they would count a few tests' results."""
-    is_counted = counts_a_few(fit, threshold.rows)
+    is_counted = counts_a_few(fit, threshold.rows, shown="counts")
     return threshold.step(fit.patients.n_unlabelled // 2) if is_counted else None
 
 

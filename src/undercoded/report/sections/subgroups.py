@@ -62,7 +62,7 @@ def _are_counts(fit: Fit, threshold: Threshold) -> bool:
         if counts_a_few(fit, threshold.rows, 2 * level + labelled):
             return True
         joint = np.unique(joint * len(levels) + level, return_inverse=True)[1]
-    return counts_a_few(fit, threshold.rows, 2 * joint + labelled, has_intervals=False)
+    return counts_a_few(fit, threshold.rows, 2 * joint + labelled, "means")
 
 
 def shareable_column(
