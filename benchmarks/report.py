@@ -39,6 +39,7 @@ def time_commands(folder):
     demo, out = folder / "demo", folder / "out"
     run_command("demo", "--out", demo)  # Also compiles the kernels.
     relabel = ["relabel", demo / "simulated_cohort.csv", "--label", "coded", "--out", out]
+    relabel += ["--truth", "eye_exam", "--care", "visits"]
     commands = {
         "`relabel` without the report": lambda: run_python("-c", WITHOUT_REPORT, *relabel),
         "`relabel`": lambda: run_command(*relabel),
