@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from undercoded.cli.console import console, show_table
-from undercoded.relabel.evidence.level import MEASURED
 from undercoded.relabel.findings.answer import Counts
 from undercoded.report import headline
 from undercoded.report.sections.priors import prior_name
@@ -45,7 +44,7 @@ def show_relabelling(results: Relabelling, out: Path, show_priors: bool = False)
             f"{'stratum' if design.strata == 1 else 'strata'}. Counts are of patients."
         )
     if answer.is_known:
-        is_range = answer.has_evidence and answer.rests_on not in MEASURED
+        is_range = answer.has_evidence and not answer.is_measured
         console.print(
             f"Brackets hold {'ranges' if is_range else '95% intervals'}. {verdict.assumption}"
         )
@@ -66,7 +65,7 @@ def show_relabelling(results: Relabelling, out: Path, show_priors: bool = False)
 
 
 def _next_command(results: Relabelling, out: Path) -> str:
-    if results.answer.rests_on in MEASURED:
+    if results.answer.is_measured:
         return ""
     if columns := results.model.follows_diagnosis_:
         names = " ".join(map(quoted, columns))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from undercoded.relabel.evidence.level import MEASURED, NAMES
+from undercoded.relabel.evidence.level import NAMES
 from undercoded.relabel.findings.answer import Answer
 from undercoded.relabel.findings.evidence import BySource, ResultFindings
 from undercoded.relabel.findings.review import ReviewFindings
@@ -118,7 +118,7 @@ def next_step(answer: Answer) -> tuple[str, str]:
     """The one thing to do next, and the rest of its sentence."""
     if answer.rests_on == "review":
         return "Report the reviewed estimate", "with its interval. More charts would narrow it."
-    if answer.rests_on in MEASURED:
+    if answer.is_measured:
         return "Report the estimate", "with the count of confirmed cases beside it."
     if columns := answer.follows_diagnosis:
         they = "it follows" if len(columns) == 1 else "they follow"

@@ -87,16 +87,16 @@ def _unused_design(options: RelabelOptions, data: Prepared) -> list[str]:
         if (flag := flags.get(role_by_name(reading["name"]) or str(reading["reason"])))
         if getattr(options, flag) is None
     }
+    if not unused:
+        return []
     if options.psu and (name := unused.get("strata")):
         raise UndercodedError(
             f"PSUs are often numbered afresh in each stratum, so add --strata {quoted(name)} or, "
             "if that column is not the design's, --exclude it."
         )
-    if unused and options.weights is None:
+    if options.weights is None:
         unused.setdefault("weights", "COLUMN")
     advice = " ".join(
         f"--{flag} {quoted(unused[flag])}" for flag in flags.values() if flag in unused
     )
-    return [f"This seems to be a survey. For shares of its population, add {advice}."] * bool(
-        unused
-    )
+    return [f"This seems to be a survey. For shares of its population, add {advice}."]

@@ -87,8 +87,8 @@ def read_evidence(
     ends: dict[Any, Any] = {
         name: tuple(map(float, it)) for name, it in ranges.items() if it is not None
     }
-    design = (given.get(name) for name in ("sample_weight", "strata", "psu"))
-    survey = read_survey(next(design), next(design), next(design), labelled, person)
+    design = given.get("sample_weight"), given.get("strata"), given.get("psu")
+    survey = read_survey(*design, labelled, person)
     coded = np.average(labelled, weights=weights_in(survey, labelled.size))
     if (highest := ends.get("known_sensitivity", (1, 1))[1]) <= coded:
         raise UndercodedError(

@@ -85,20 +85,21 @@ def parts_of_test(features: Features, truth: Floats) -> list[int]:
     Next to all of the untested have a gap there, and the tested do not; or they have one value,
     and so do those found well, but the cases do not.
     """
-    is_tested, parts = ~np.isnan(truth), []
-    for j, values in enumerate(features.values.T if not is_tested.all() else ()):
-        usual = np.sort(values[~is_tested][:_SAMPLE])
+    is_tested, is_open = ~np.isnan(truth), np.isnan(truth)
+    if not (untested := is_open.sum()):
+        return []
+    kinds, parts = (is_tested, is_open, truth == 0, truth == 1), []
+    for j, values in enumerate(features.values.T):
+        usual = np.sort(values[is_open][:_SAMPLE])
         usual = usual[usual.size // 2]
         differs = ~np.isnan(values) & (values != usual)
-        others, well, cases = (
-            differs[it].sum() / max(it.sum(), 1) for it in (~is_tested, truth == 0, truth == 1)
-        )
-        tested = differs[is_tested].mean()
+        tested, others, well, cases = (differs[it].sum() / max(it.sum(), 1) for it in kinds)
         if np.isnan(usual):
-            is_part = tested > max(5 * others, FEWEST_ANSWERS / (~is_tested).sum())
+            is_part = tested > max(5 * others, FEWEST_ANSWERS / untested)
         else:
-            is_part = cases > max(10 * well, 0.25) and tested * (~is_tested).sum() > FEWEST_ANSWERS
-        parts += [j] * bool(is_part and others < _SELDOM)
+            is_part = cases > max(10 * well, 0.25) and tested * untested > FEWEST_ANSWERS
+        if is_part and others < _SELDOM:
+            parts.append(j)
     return parts
 
 

@@ -40,12 +40,9 @@ class Rule:
             raise UndercodedError(f"A rule may have up to {MOST_CHARACTERS:,} characters.")
         try:
             trees = [tree for tree in sqlglot.parse(text) if tree]
-            _ = [
-                float(it.name)
-                for tree in trees
-                for it in tree.find_all(exp.Literal)
-                if it.is_number
-            ]
+            for literal in (it for tree in trees for it in tree.find_all(exp.Literal)):
+                if literal.is_number:
+                    float(literal.name)  # sqlglot takes 1e for a number.
         except (sqlglot.errors.SqlglotError, RecursionError, ValueError) as error:
             near = "".join(f" at {it['highlight']!r}" for it in getattr(error, "errors", [])[:1])
             raise UndercodedError(f"The rule cannot be read{near}; {SYNTAX}.") from error

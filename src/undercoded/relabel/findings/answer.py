@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from undercoded.relabel.estimate import Estimate
-from undercoded.relabel.evidence.level import Source
+from undercoded.relabel.evidence.level import MEASURED, Source
 from undercoded.relabel.fit import Fit
 from undercoded.relabel.sampling.convergence import Convergence
 from undercoded.relabel.verdict import Verdict
@@ -60,6 +60,11 @@ class Answer(NamedTuple):
     def is_rounded(self) -> bool:
         """Whether disclosure control has rounded the estimates."""
         return self.counts is None or self.rounded_to is not None
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether the level rests on answers about some of the patients."""
+        return self.rests_on in MEASURED
 
     @property
     def has_evidence(self) -> bool:

@@ -102,14 +102,12 @@ def survey_design(fit: Fit) -> SurveyFindings | None:
     if not (survey := fit.survey):
         return None
     side = fit.patients.labelled.astype(np.intp)
+    tally = fit.tallies([side], np.random.default_rng(0))[0] if fit.weighed.sample else None
+    error = tally.error if tally and tally.error else survey.error(side, fit.probability)
     sizes = totals_in(side, survey.weight)
-    errors = {
-        "coded_prevalence": survey.error(side, fit.probability).of(coded_share, sizes, sizes).item()
-    }
-    if fit.weighed.sample:
-        (tally,) = fit.tallies([side], np.random.default_rng(0))
-        errors |= {
-            it.__name__: tally.standard_errors(it).item() for it in (hidden_share, prevalence)
-        }
+    errors = {"coded_prevalence": error.of(coded_share, sizes, sizes).item()}
+    if tally:
+        errors["hidden_share"] = tally.standard_errors(hidden_share).item()
+        errors["prevalence"] = tally.standard_errors(prevalence).item()
     worth = round(effective(survey.weight).sum())
     return SurveyFindings(int(survey.stratum.max()) + 1, survey.stratum.size, worth, errors)

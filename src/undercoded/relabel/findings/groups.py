@@ -10,7 +10,6 @@ from undercoded.compute.arrays import Floats, Ints
 from undercoded.compute.seeds import Seed, generators
 from undercoded.errors import UndercodedError
 from undercoded.relabel.estimate import Estimate
-from undercoded.relabel.evidence.level import MEASURED
 from undercoded.relabel.evidence.survey import Figures, totals_in
 from undercoded.relabel.evidence.tally import Tally, coded_share, missed_share, prevalence
 from undercoded.relabel.fit import Fit, Grouping
@@ -94,8 +93,9 @@ def _summarise(fit: Fit, grouping: Grouping, cell: Ints, found: Tally) -> Subgro
     draws = found.draws if fit.survey else np.rint(found.draws)
     found = found._replace(cases=_scaled_to_headline(fit, cell, found), draws=draws)
     coded_shares, least, _ = np.transpose(found.estimates(coded_share)).tolist()
-    errors = found.standard_errors(prevalence).tolist()
-    is_floor, is_measured = fit.level.is_floor, fit.level.rests_on in MEASURED
+    is_floor, errors = fit.level.is_floor, [None] * len(levels)
+    if fit.survey and fit.weighed.sample:
+        errors = found.standard_errors(prevalence).tolist()
 
     groups = tuple(
         Group(
@@ -105,7 +105,7 @@ def _summarise(fit: Fit, grouping: Grouping, cell: Ints, found: Tally) -> Subgro
             coded_shares[j],
             fit.level.stated(share, least[j]),
             None if is_floor else missed,
-            standard_error=errors[j] if fit.survey and is_measured else None,
+            standard_error=errors[j],
         )
         for j, (share, missed) in enumerate(
             zip(found.estimates(prevalence), found.estimates(missed_share), strict=True)

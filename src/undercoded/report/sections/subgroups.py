@@ -81,30 +81,14 @@ def shareable_column(
     of results, everyone's are rounded, and twice as coarsely.
     """
     shown: dict[str, Group] = {}
-    widen = only_widened if are_counts else widened
     for group, counts, is_hidden in zip(found.groups, people, hidden, strict=True):
         if not (is_hidden or are_counts):
             shown[group.level] = group
         elif counts[-1] >= threshold.min_count:
-            patients, has_few = (
-                group.patients or 0,
-                counts.min() < threshold.min_count and is_hidden,
-            )
-            step = threshold.step(patients // (1 + are_counts))
-            cases = int(group.prevalence.mean * patients)
-            of_cases = threshold.step(cases // 2) if are_counts else step
-            missed = group.missed_share and widen(group.missed_share, of_cases)
-            coded = to_step(group.coded_prevalence or 0, step)
-            prevalence = widen(group.prevalence, step)
-            if is_floor:
-                prevalence = prevalence._replace(
-                    low=_rounded_floor(group, coded - step * has_few, step)
-                )
-            rounded = Group(group.level, None, None, None, prevalence, None, step)
-            if not has_few:
-                rounded = rounded._replace(coded_prevalence=coded, missed_share=missed)
+            has_few = is_hidden and counts.min() < threshold.min_count
+            rounded = _rounded(group, has_few, is_floor, are_counts, threshold)
             if not is_hidden:
-                rounded = rounded._replace(patients=patients, labelled=group.labelled)
+                rounded = rounded._replace(patients=group.patients, labelled=group.labelled)
             shown[group.level] = rounded
     differences = tuple(
         _difference(it, shown[it.level], shown[it.minus], are_counts)
@@ -114,10 +98,24 @@ def shareable_column(
     return Subgroups(found.column, tuple(shown.values()), differences, bool(hidden.any()))
 
 
-def _rounded_floor(group: Group, coded: float, step: float) -> float:
-    """It may be the coded share itself, which rounding a second way would narrow down."""
-    hidden = (group.prevalence.low - (group.coded_prevalence or 0)) // step * step
-    return to_step(max(coded + hidden, 0), step)
+def _rounded(
+    group: Group, has_few: bool, is_floor: bool, are_counts: bool, threshold: Threshold
+) -> Group:
+    """Without its counts."""
+    patients, exact = group.patients or 0, group.coded_prevalence or 0
+    widen, step = widened, threshold.step(patients)
+    of_cases = step
+    if are_counts:
+        widen, step = only_widened, threshold.step(patients // 2)
+        of_cases = threshold.step(int(group.prevalence.mean * patients) // 2)
+    prevalence, coded = widen(group.prevalence, step), to_step(exact, step)
+    if is_floor:  # It may be the coded share itself, which rounding a second way would narrow down.
+        hidden = (group.prevalence.low - exact) // step * step
+        prevalence = prevalence._replace(low=to_step(max(coded - step * has_few + hidden, 0), step))
+    if has_few:
+        return Group(group.level, None, None, None, prevalence, None, step)
+    missed = group.missed_share and widen(group.missed_share, of_cases)
+    return Group(group.level, None, None, coded, prevalence, missed, step)
 
 
 def _difference(found: Difference, first: Group, second: Group, are_counts: bool) -> Difference:
