@@ -10,7 +10,6 @@ import polars as pl
 from scipy.stats import binomtest
 
 from benchmarks.measure import data_folder, print_table
-from undercoded.relabel.findings import correct_by_review
 from undercoded.report.wording import estimate, percent
 from undercoded.workflows import relabel, review
 
@@ -63,11 +62,9 @@ def with_review(name, results, truth):
     labelled, rng = results.model.labelled_, np.random.default_rng(0)
     hidden, rows = truth[~labelled].mean(), []
     for seed in range(REPEATS):
-        sample = review(results, CHARTS, seed=seed).sample
-        answers = np.full(truth.size, np.nan)
-        answers[sample.rows] = truth[sample.rows]
-        found = correct_by_review(results.model.probability_, labelled, answers, sample.inclusion)
-        share, prevalence = found.hidden_share, found.prevalence
+        sample = (drawn := review(results, CHARTS, seed=seed)).sample
+        found = results.with_answers(drawn, truth[sample.rows]).model
+        share, prevalence = found.hidden_share_, found.prevalence_
         at_random = rng.choice(truth[~labelled], CHARTS, replace=False).sum()
         wilson = binomtest(at_random, CHARTS).proportion_ci(method="wilson")
         rows.append(

@@ -12,7 +12,6 @@ from undercoded.cli.console import console, progress_bar
 from undercoded.cli.flags import with_flags
 from undercoded.cli.reading import show_readings
 from undercoded.options import commands
-from undercoded.table.names import quoted
 
 Scheduler = Annotated[
     str | None,
@@ -64,29 +63,17 @@ def relabel(options: commands.RelabelOptions, *, out: Path, scheduler: Scheduler
 @app.command
 @with_flags(commands.ReviewOptions)
 def review(options: commands.ReviewOptions, *, out: Path) -> None:
-    """Draw the charts whose review settles the prevalence, even where the model is wrong.
+    """Draw a wave of unread charts, whose review settles the prevalence.
 
     Parameters
     ----------
     out
-        The reviewer's sheet, a CSV file. The sampling key is written beside it.
+        The reviewer's sheet, a CSV file. Its page and the sampling key are written beside it.
     """
+    from undercoded.cli.review import show_wave
+
     drawn = workflows.review(**vars(options))
-    key, sample, charts = drawn.write(out), drawn.sample, options.charts
-    coded = sum(chart.stratum == 0 for chart in drawn.key.charts)
-    console.print(
-        f"Drew {charts:,} charts: {charts - coded:,} of patients without a code, from the whole "
-        f"range of probabilities, and {coded:,} of coded patients.\n"
-        f"Expect a 95% interval width of {_points(sample.prevalence_width)} for the prevalence, "
-        f"and {_points(sample.hidden_share_width)} for the hidden share. Four times the charts "
-        "halve it.\n\n"
-        f"The reviewer's sheet: {out}. Its answer column takes yes, no or cannot tell. Work from "
-        "the top: the rows are shuffled, so a sheet that is left unfinished still counts.\n"
-        f"The sampling key: {key}. Keep it, and do not show it to the reviewer."
-    )
-    if drawn.key.id_column == "row":
-        console.print("The table had no id, so the sheet gives row numbers, from below the header.")
-    console.print(f"\nThen run `undercoded relabel` as before, with --reviewed {quoted(out)}")
+    show_wave(drawn, out, drawn.write(out), options.width)
 
 
 @app.command
@@ -144,8 +131,3 @@ def _working_on(scheduler: str | None) -> AbstractContextManager[None]:
     from undercoded.compute.cluster.connection import connected
 
     return connected(scheduler)
-
-
-def _points(widths: tuple[float, float]) -> str:
-    span = " to ".join(dict.fromkeys(f"{100 * width:.1f}" for width in widths))
-    return f"about {span} percentage points"

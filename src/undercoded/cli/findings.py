@@ -1,17 +1,22 @@
 """The results of `relabel` and `demo` on the terminal."""
 
+from itertools import groupby
 from pathlib import Path
 
 from undercoded.cli.console import console, show_table
 from undercoded.relabel.findings.answer import Counts
+from undercoded.relabel.findings.associations import Association
+from undercoded.relabel.findings.review import ReviewFindings
 from undercoded.report import headline
+from undercoded.report.sections import associations, validation
 from undercoded.report.sections.priors import prior_name
 from undercoded.report.sections.subgroups import tables
-from undercoded.report.wording import estimate, percent, stated
+from undercoded.report.wording import estimate, kappa, listed, percent, stated
 from undercoded.table.names import quoted
-from undercoded.workflows.folder import RELABEL_FILES, REPORT
+from undercoded.workflows.folder import RELABEL_FILES, REPORT, WORKLIST
 from undercoded.workflows.results import Relabelling
 
+_WAVE = 50
 _STYLES = {"ok": "green", "weak": "yellow", "at_least": "blue", "not_identified": "red"}
 
 
@@ -38,6 +43,8 @@ def show_relabelling(results: Relabelling, out: Path, show_priors: bool = False)
             "A scenario, and no estimate: if cases were coded at random, the prevalence would be "
             f"{estimate(at_random.prevalence)}. Label sets need more than a floor."
         )
+    if results.review:
+        _show_review(results, results.review)
     if design := results.survey:
         console.print(
             f"Shares follow the survey's design: {design.psus:,} PSUs in {design.strata:,} "
@@ -51,6 +58,16 @@ def show_relabelling(results: Relabelling, out: Path, show_priors: bool = False)
     for column in results.subgroups:
         for header, *rows in tables(column, answer):
             show_table(header, rows)
+    for header, *rows in validation.tables(results.validation):
+        show_table(header, rows)
+    if results.settings["definitions"] and not results.validation:
+        console.print("\nOther definitions can be judged only against charts or tests.")
+    _show_associations(results.associations)
+    if results.worklist is not None:
+        line = f"The {results.worklist.height:,} likeliest uncoded patients are in {WORKLIST}."
+        console.print(
+            "", " ".join([line, *headline.top_hundred(answer, results.screening)]), sep="\n"
+        )
     if show_priors:
         _show_priors(results)
     if masking := results.masking:
@@ -65,6 +82,11 @@ def show_relabelling(results: Relabelling, out: Path, show_priors: bool = False)
 
 
 def _next_command(results: Relabelling, out: Path) -> str:
+    if review := results.review:
+        if not (charts := min(_WAVE, sum(results.model.fit_.frame.outlook.unread))):
+            return ""
+        sheet = quoted(out / f"charts-{review.waves + 1}.csv")
+        return f"undercoded review {quoted(out)} --charts {charts} --out {sheet}"
     if results.answer.is_measured:
         return ""
     if columns := results.model.follows_diagnosis_:
@@ -88,6 +110,34 @@ def _counts(counts: Counts, answers: dict[str, int] | None) -> str:
         if answers["cannot_tell"] or answers["blank"]:
             line += " Charts without a yes or no are taken to be like the others of their band."
     return line
+
+
+def _show_review(results: Relabelling, review: ReviewFindings) -> None:
+    console.print(*headline.progress(results.answer, review))
+    if both := review.agreement:
+        said = f", with a kappa of {kappa(both.kappa)}" if both.kappa else ""
+        console.print(
+            f"Two reviewers gave a yes or no on {both.charts:,} charts, and agreed on "
+            f"{estimate(both.share)}{said}."
+        )
+    if disputed := results.sheets.disputed:
+        console.print(
+            f"They differ on {', '.join(disputed)}. Those count as cannot tell, until a row with "
+            "another name in the reviewer column settles each."
+        )
+
+
+def _show_associations(found: tuple[Association, ...]) -> None:
+    for _, levels in groupby(found, lambda it: it.exposure):
+        for each in levels:
+            header, *rows = associations.table(each)
+            show_table(header, rows)
+        adjusted = (
+            f"Adjusted for {listed(each.adjusted_for)}" if each.adjusted_for else "Not adjusted"
+        )
+        console.print(f"{adjusted}, in {each.patients:,} patients.")
+    for caveat in dict.fromkeys(it.caveat for it in found if it.caveat):
+        console.print(caveat)
 
 
 def _show_priors(results: Relabelling) -> None:

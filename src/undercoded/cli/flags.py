@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from undercoded.errors import UndercodedError
+from undercoded.options.commands import Paths
 from undercoded.options.definition import Option, Options, set_signature
 from undercoded.relabel.prior import Prior
 from undercoded.table.names import Missing
@@ -51,6 +52,7 @@ _TYPED: dict[Any, Any] = {
     Any: Path,
     str | Path: Path,
     str | Path | None: Path | None,
+    Paths: list[Path] | None,
     str | float | None: str | None,
     Prior | None: str | None,
     Sequence[Prior] | None: list[str] | None,

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from undercoded.errors import UndercodedError
 from undercoded.options.definition import SHAREABLE, Options
-from undercoded.relabel.limits import MOST_LABEL_SETS, UNTESTED_ODDS, range_fault
+from undercoded.relabel.limits import MOST_LABEL_SETS, MOST_LISTED, UNTESTED_ODDS, range_fault
 from undercoded.relabel.prior import Prior
 from undercoded.table.fewest import MIN_COUNT
 from undercoded.table.names import Missing
@@ -33,7 +33,13 @@ def is_text(value: object) -> str | None:
     )
 
 
+def is_share(value: float | None) -> str | None:
+    is_right = value is None or 0 <= value <= 1
+    return None if is_right else f"takes a share, such as 0.05 for 5%, not {value:g}"
+
+
 _SHARES = partial(range_fault, "shares")
+Paths = str | Path | Sequence[str | Path] | None
 
 
 class TableOptions(Options, heading="Reading the table"):
@@ -179,11 +185,25 @@ class RelabelOptions(
     groups: Annotated[Sequence[str], SHAREABLE] = ()
     """Columns to break the results down by. Each group may be coded at its own rate."""
 
-    reviewed: str | Path | None = None
-    """The filled sheet from `undercoded review`."""
+    reviewed: Paths = None
+    """The filled sheets from `undercoded review`: those of every wave, or one that joins them."""
 
-    key: str | Path | None = None
-    """That sheet's sampling key, if it is neither beside the sheet nor in the results' folder."""
+    key: Paths = None
+    """Their sampling keys, if those are neither beside the sheets nor in the results' folder."""
+
+    definitions: Annotated[Sequence[str], SHAREABLE] = ()
+    """Yes/no columns with other definitions of a case, to judge beside the code. That needs charts
+    or tests."""
+
+    exposure: Annotated[Sequence[str], SHAREABLE] = ()
+    """Columns whose odds ratio, risk ratio and risk difference are wanted, for the disease and for
+    the code."""
+
+    adjust: Annotated[Sequence[str], SHAREABLE] = ()
+    """Columns to adjust those for. The label sets suit an analysis of both kinds."""
+
+    worklist: Annotated[int, SHAREABLE, between(0, MOST_LISTED)] = 1000
+    """How many of the likeliest uncoded patients worklist.csv has."""
 
     other_priors: Annotated[Sequence[Prior] | None, SHAREABLE] = None
     """Priors to compare, written as for --prior, in place of the paper's five scenarios."""
@@ -207,6 +227,8 @@ class RelabelOptions(
         super().__post_init__()
         if self.key is not None and self.reviewed is None:
             raise UndercodedError("--key is of use only with the filled sheet; add --reviewed.")
+        if self.adjust and not self.exposure:
+            raise UndercodedError("--adjust is of use only with --exposure.")
         if tuple(self.untested_odds) != UNTESTED_ODDS and not (self.truth or self.rule):
             raise UndercodedError("--untested-odds is of use only with --truth or --rule.")
 
@@ -290,14 +312,27 @@ class ReviewOptions(Options, kw_only=False):
 
     A path, or the Relabelling that `relabel` returned."""
 
-    charts: int
-    """How many charts will be read."""
+    charts: int | None = None
+    """How many charts will be read in this wave. 50 is a good size."""
 
     coded_charts: int | None = None
-    """How many of the charts are coded patients', to check the codes. By default, an eighth."""
+    """How many of the charts are coded patients', to check the codes. By default an eighth, and
+    more in a later wave if the doubt lies there."""
 
     seed: Annotated[int, at_least(0)] = 0
     """The same seed draws the same charts."""
+
+    width: Annotated[float | None, is_share] = None
+    """After a first wave, the width wanted of the prevalence's interval, such as 0.03 for 3 points.
+    Without --charts, as many are drawn as that should take."""
+
+    double: Annotated[float, is_share] = 0.0
+    """The share of the charts that go to a second reviewer too, such as 0.2."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.charts is None and self.width is None:
+            raise UndercodedError("Say how many charts to draw, with --charts.")
 
 
 class FigureOptions(Options, kw_only=False):

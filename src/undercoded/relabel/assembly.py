@@ -1,5 +1,8 @@
 """Put a fit together: the patients, the mixture, the evidence and the verdict."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
 from undercoded.compute.arrays import Bools, Ints
@@ -9,10 +12,13 @@ from undercoded.errors import UndercodedError
 from undercoded.relabel.classes import describe_classes
 from undercoded.relabel.estimate import Estimate
 from undercoded.relabel.evidence.given import Evidence
+from undercoded.relabel.evidence.lessons import Pupil
 from undercoded.relabel.evidence.level import level_at_random
+from undercoded.relabel.evidence.review import require_answers
 from undercoded.relabel.evidence.survey import weights_in
 from undercoded.relabel.evidence.verdict import judge_evidence
-from undercoded.relabel.evidence.weighing import weigh
+from undercoded.relabel.evidence.waves import Wave, answers_in, check_waves, pooled_chances
+from undercoded.relabel.evidence.weighing import weigh, weigh_charts
 from undercoded.relabel.fit import Fit, Grouping, Request
 from undercoded.relabel.fitting import FitSettings, sample_posterior
 from undercoded.relabel.giveaways import follows_diagnosis
@@ -71,9 +77,36 @@ def fit_patients(features: Features, labelled: Bools, request: Request) -> Fit:
     model = Model(family, posterior.positions, by_codes, description)
     with one_blas_thread():
         weighed = weigh(evidence, patients, model, probability, coded_share, evidence_rng)
-    description = description._replace(verdict=judge_evidence(weighed, verdict, doubts, labelled))
-    model = weighed.model._replace(description=description)
-    return Fit(patients, model, weighed, at_random, groupings, request)
+    fit = Fit(patients, model, weighed, weighed, tuple(doubts), at_random, groupings, request)
+    return with_charts(fit) if evidence.review else _judged(fit)
+
+
+def with_charts(fit: Fit, waves: Sequence[Wave] = ()) -> Fit:
+    """The same mixture and tests, under these `waves` or else the request's own answers."""
+    before, patients = fit.unreviewed, fit.patients
+    answer = answers_in(waves, patients.labelled.size)[0]
+    with one_blas_thread():
+        pupil = Pupil.of(patients, before.model, before.predicted)
+        if waves:
+            check_waves(waves, answer.size)
+            require_answers(answer, ~patients.labelled & (~before.is_tested | ~np.isnan(answer)))
+            first = replace(fit, weighed=before, waves=()).frame
+            charts = answer, pooled_chances(waves, first, pupil)
+        else:
+            assert fit.request.evidence.review
+            charts = fit.request.evidence.review
+        weighed = weigh_charts(
+            before, pupil, *charts, fit.survey, generators(fit.request.seed, 4)[3]
+        )
+    return _judged(replace(fit, weighed=weighed, waves=tuple(waves)))
+
+
+def _judged(fit: Fit) -> Fit:
+    model = fit.weighed.model
+    verdict = judge_evidence(fit.weighed, fit.doubts, fit.patients.labelled)
+    return replace(
+        fit, model=model._replace(description=model.description._replace(verdict=verdict))
+    )
 
 
 def fit_again(fit: Fit, rows: Ints | None, labelled: Bools, settings: FitSettings) -> Fit:

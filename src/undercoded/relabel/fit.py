@@ -1,6 +1,6 @@
 """The one object that every finding reads: the patients, and draws of each one's chance."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -11,18 +11,24 @@ from scipy.special import expit
 from undercoded.compute.arrays import Bools, Floats, Ints
 from undercoded.compute.seeds import Seed
 from undercoded.compute.sorting import stable_order
+from undercoded.relabel.estimate import Estimate
+from undercoded.relabel.evidence.charts import Frame, shares_above
 from undercoded.relabel.evidence.given import Evidence
 from undercoded.relabel.evidence.level import Level, quantiles_like
+from undercoded.relabel.evidence.outlook import Reached, explained_by
 from undercoded.relabel.evidence.residuals import tally_sample
 from undercoded.relabel.evidence.review import Reviewed
 from undercoded.relabel.evidence.survey import Survey, cells_in, totals_in, weights_in
-from undercoded.relabel.evidence.tally import Tally
+from undercoded.relabel.evidence.tally import Tally, hidden_share, prevalence
+from undercoded.relabel.evidence.tilt import Tilts
+from undercoded.relabel.evidence.waves import Wave, answers_in
 from undercoded.relabel.evidence.weighing import Weighed
 from undercoded.relabel.fitting import FitSettings
 from undercoded.relabel.model import Model
 from undercoded.relabel.odds import log_odds, shift_to_share
 from undercoded.relabel.patients import Patients
 from undercoded.relabel.scoring import spaced, to_chances
+from undercoded.relabel.verdict import Doubt
 from undercoded.table.people import People
 
 _BLOCK = 2**23  # Chances held at a time, at most.
@@ -59,20 +65,27 @@ class Fit:
     patients : Patients
     model : Model
         With the level from the best evidence that was given.
-    weighed : Weighed
-        What each source of evidence gave.
+    weighed, unreviewed : Weighed
+        What each source of evidence gave, and the same without charts.
+    doubts : tuple of Doubt
+        About the mixture.
     at_random : Level
         What the codes give if cases are coded at random.
     groupings : tuple of Grouping
     request : Request
+    waves : tuple of Wave
+        The charts, if `review` drew them.
     """
 
     patients: Patients
     model: Model
     weighed: Weighed
+    unreviewed: Weighed
+    doubts: tuple[Doubt, ...]
     at_random: Level
     groupings: tuple[Grouping, ...]
     request: Request
+    waves: tuple[Wave, ...] = ()
 
     @property
     def level(self) -> Level:
@@ -122,28 +135,63 @@ class Fit:
         unanswered = self.patients.labelled | self.model.is_case(self.probability)
         return np.where(self.answered, self.probability == 1, unanswered)
 
+    @cached_property
+    def frame(self) -> Frame:
+        """What the next wave of charts is drawn from."""
+        weighed, coded, review = self.weighed, self.patients.labelled, self.review
+        # The count's own noise would only blur where the doubt lies.
+        risk = expit(review.sample.odds) if review else weighed.probability
+        by_survey = by_charts = 0.0, 0.0
+        if self.survey:
+            side = coded.astype(np.intp)
+            cases, sizes = (totals_in(side, self.weight * it) for it in (weighed.probability, 1))
+            error = self.survey.error(side, weighed.probability)
+            hidden, anyone = (
+                error.of(it, cases, sizes).item() for it in (hidden_share, prevalence)
+            )
+            by_survey = 2 * error.reach * hidden, 2 * error.reach * anyone
+        if review:
+            shares = map(Estimate.of, (review.hidden_share_draws, review.true_code_draws))
+            hidden, true_codes = (it.high - it.low for it in shares)
+            by_charts = hidden, true_codes
+        reached = Reached(by_survey, by_charts, explained_by(risk[~coded]))
+        said = (
+            shares_above(weighed.model.level.hidden_share.mean),
+            self.model.description.held_out_auc,
+        )
+        is_read = answers_in(self.waves, coded.size)[1]
+        return Frame(risk, coded, is_read, weighed.is_tested, self.weight, *said, reached)
+
     def cases(
-        self, rows: Ints, n_draws: int, rng: np.random.Generator
+        self, rows: Ints, n_draws: int, rng: np.random.Generator, tilts: Tilts | None = None
     ) -> Iterator[tuple[Ints, Bools]]:
         """Yield blocks of `rows`, each with (n_draws, rows) draws of who is a case.
 
-        Each draw takes its ranking from a draw of the mixture, and is moved to a draw of the
-        level. So the cases vary as the headline does, whatever it rests on.
+        Each draw takes its ranking from a draw of the model, with one of any `tilts`, and is moved
+        to a draw of the level. So the cases vary as the headline does, whatever it rests on.
         """
         level, labelled = self.level, self.patients.labelled
-        true_codes = self._unanswered_share(labelled, level.true_code_draws, n_draws)
-        hidden = self._unanswered_share(~labelled, level.hidden_share_draws, n_draws)
-        shifts, is_open = self._shifts_to(hidden), labelled & ~self.answered
-        usual = self.probability[is_open].mean() if is_open.any() else 1.0
-        of_codes = (log_odds(true_codes) - log_odds(usual))[:, None]
+        is_sure = self.answered | (labelled & (self.probability == 1))
+
+        def log_odds_of(rows: Ints) -> Floats:
+            odds = self.model.log_odds(self.patients.values[rows], n_draws)
+            odds = line.of_log_odds(odds) if (line := level.recalibration) else odds
+            odds[:, labelled[rows]] = log_odds(self.probability[rows[labelled[rows]]])
+            return odds + tilts.changes(rows) if tilts else odds
+
+        hidden, true_codes = (
+            self._shifts_to(self._unanswered_share(side, shares, n_draws), among, log_odds_of)
+            for side, shares, among in [
+                (~labelled, level.hidden_share_draws, self.in_doubt),
+                (labelled, level.true_code_draws, np.flatnonzero(labelled & ~is_sure)),
+            ]
+        )
         # A power of two, which scoring parts into equal tasks.
         step = 2 ** int(np.log2(_BLOCK / n_draws))
         for start in range(0, rows.size, step):
             block = rows[start : start + step]
-            chances = to_chances(self._log_odds(block, n_draws) + shifts)
-            own = self.probability[block[labelled[block]]]
-            chances[:, labelled[block]] = np.where(own < 1, expit(log_odds(own) + of_codes), 1)
-            chances[:, self.answered[block]] = self.probability[block[self.answered[block]]]
+            chances = to_chances(log_odds_of(block) + np.where(labelled[block], true_codes, hidden))
+            chances[:, is_sure[block]] = self.probability[block[is_sure[block]]]
             yield block, rng.random(chances.shape, np.float32) < chances
 
     def tallies(self, sortings: list[Ints], rng: np.random.Generator) -> list[Tally]:
@@ -178,10 +226,6 @@ class Fit:
         weight = 1 / chance[chosen]
         return ranked[chosen], weight / weight.sum()
 
-    def _log_odds(self, rows: Ints, n_draws: int) -> Floats:
-        odds = self.model.log_odds(self.patients.values[rows], n_draws)
-        return line.of_log_odds(odds) if (line := self.level.recalibration) else odds
-
     def _unanswered_share(self, side: Bools, shares: Floats, n_draws: int) -> Floats:
         """From draws of the share of cases on one `side`, the mean chance among its unanswered."""
         is_open, is_known = side & ~self.answered, side & self.answered
@@ -196,12 +240,12 @@ class Fit:
         kept = np.sqrt(1 - luck / max(rest.var(), luck, 1e-30))
         return np.asarray(rest.mean() + kept * (rest - rest.mean()))
 
-    def _shifts_to(self, shares: Floats) -> Floats:
-        """(draws, 1): what each draw's log odds need for those in doubt to have its share."""
-        if not self.in_doubt.size:
-            return np.zeros((shares.size, 1))
-        rows, weight = self.in_doubt, self.weight[self.in_doubt] + 1e-12
+    def _shifts_to(self, shares: Floats, rows: Ints, odds_of: Callable[[Ints], Floats]) -> Floats:
+        """(draws, 1): what each draw's log odds need for these patients to have its share."""
+        if not rows.size:
+            return np.zeros((shares.size, 1), np.float32)
+        weight = self.weight[rows] + 1e-12
         if rows.size > _PROBE:
             rows, weight = self.representatives(rows, _PROBE)
-        draws = zip(self._log_odds(rows, shares.size), shares, strict=True)
+        draws = zip(odds_of(rows), shares, strict=True)
         return np.array([[shift_to_share(odds, it, weight)] for odds, it in draws], np.float32)

@@ -1,5 +1,7 @@
 """The estimator."""
 
+from collections.abc import Sequence
+from copy import copy
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any, Self, Unpack
@@ -12,9 +14,10 @@ from sklearn.utils.validation import check_is_fitted
 from undercoded.compute.arrays import Array, Bools, Floats
 from undercoded.compute.seeds import Seed
 from undercoded.errors import UndercodedError
-from undercoded.relabel.assembly import fit_patients
+from undercoded.relabel.assembly import fit_patients, with_charts
 from undercoded.relabel.classes import ClassRow
 from undercoded.relabel.evidence.given import Columns, read_evidence
+from undercoded.relabel.evidence.waves import Wave
 from undercoded.relabel.fit import Fit, Request
 from undercoded.relabel.fitting import FitSettings
 from undercoded.relabel.inputs import (
@@ -194,6 +197,11 @@ class PUMixture(ClassifierMixin, BaseEstimator):
             A deciding test: 1, 0, or NaN for a patient who was not tested.
         care : array or frame of shape (n, k), optional
             Visits, insurance or site. They explain being tested or coded, and are not features.
+        exposure, adjust : arrays or frames of shape (n, k), optional
+            A study's columns, for `associations` and `label_sets`. Charts and tests are counted
+            along them. Without those, they bear on the label sets only if X has them too.
+        definitions : array or frame of shape (n, k), optional
+            Who meets each of some other definitions of a case, for `validation`.
         sample_weight, strata, psu : arrays of shape (n,), optional
             A survey's design. A weight is not a count of repeats, as scikit-learn's are: it adds
             no precision. So scikit-learn's ensembles are not shown this keyword.
@@ -219,13 +227,12 @@ class PUMixture(ClassifierMixin, BaseEstimator):
             )
         is_random = self.coding == "random" or settings.family == "t"
         request = Request(settings, is_random, groups, people, self.random_state, evidence)
-        fit = fit_patients(features, labelled, request)
+        return self._hold(fit_patients(features, labelled, request), classes, are_named)
 
-        self._adopt(fit.model, classes, are_named)
-        self.fit_, self.review_ = fit, fit.review
-        self.labelled_, self.relabelled_ = labelled, fit.relabelled
-        self.probability_ = fit.probability
-        return self
+    def with_waves(self, waves: Sequence[Wave]) -> Self:
+        """A copy whose charts are these `waves`. The mixture is not fitted again."""
+        fit = with_charts(self.fit_on(), waves)
+        return copy(self)._hold(fit, self.classes_, hasattr(self, "feature_names_in_"))
 
     def predict_proba(self, X: Any) -> Floats:
         """For patients who carry no code, the chance of each of `classes_`: (n, 2)."""
@@ -244,7 +251,7 @@ class PUMixture(ClassifierMixin, BaseEstimator):
     def log_odds_draws(self, X: Any, n_draws: int = 100) -> Array:
         """(n_draws, n) float32: an uncoded patient's log odds of disease under evenly spaced draws.
 
-        They are the mixture's or what tests taught, before a review or a known range moves them.
+        They are the mixture's, or what tests and charts taught, before they are moved to a level.
         """
         return self._model.log_odds(self._values(X), n_draws)
 
@@ -323,6 +330,12 @@ class PUMixture(ClassifierMixin, BaseEstimator):
             raise UndercodedError("max_patients must be 1,000 or more, or None for no limit.")
         family, prior = "t" if consensus else self.family, self.prior or Prior()
         return FitSettings(family, consensus, self.shards, prior, schedule, self.max_patients)
+
+    def _hold(self, fit: Fit, classes: Array, are_named: bool) -> Self:
+        self.fit_, self.review_ = fit, fit.review
+        self.labelled_, self.relabelled_ = fit.patients.labelled, fit.relabelled
+        self.probability_ = fit.probability
+        return self._adopt(fit.model, classes, are_named)
 
     def _adopt(self, model: Model, classes: Array, are_named: bool) -> Self:
         """Set the attributes that a model file keeps."""

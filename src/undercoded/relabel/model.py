@@ -43,8 +43,8 @@ class Description(NamedTuple):
 class Model(NamedTuple):
     """The mixture's `positions`, (chains, draws, parameters), and the level that goes with them.
 
-    Where there were tests, the probabilities are those that they taught, and a `rule` decides
-    whom it can.
+    Where there were tests or charts, the probabilities are those that they taught, and a `rule`
+    decides whom it can.
     """
 
     family: Family
@@ -59,16 +59,22 @@ class Model(NamedTuple):
         return _by_block(partial(_rank, self.family, self._ranking_draws), values)
 
     def log_odds(self, values: Floats, n_draws: int) -> Array:
-        """(n_draws, rows) float32: the mixture's or the tests', before any recalibration."""
+        """(n_draws, rows) float32: the mixture's or the `learned`, before any recalibration."""
         if self.learned:
             return self._as_learned(values, spaced(self.learned.slopes[1:], n_draws))
         positions = spaced(self.positions, n_draws)
         return _by_block(partial(self.family.log_odds, positions=positions), values)
 
+    def central_odds(self, values: Floats) -> Array:
+        """(rows,) float32: the mode of what was learned, or else the mixture's `ranking`."""
+        if self.learned:
+            return np.asarray(self._as_learned(values, self.learned.slopes[:1])[0])
+        return self.ranking(values)
+
     def probability(self, values: Floats) -> Floats:
         """(rows,): the chance that a patient with no code, and no test, is a case."""
         if self.learned:
-            case = expit(self._as_learned(values, self.learned.slopes[:1])[0], dtype=np.float64)
+            case = expit(self.central_odds(values), dtype=np.float64)
         else:
             positions = spaced(self.positions, SCORING_DRAWS)
             case = _by_block(partial(_chance, self.family, positions), values)

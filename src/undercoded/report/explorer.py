@@ -9,7 +9,7 @@ import polars as pl
 from undercoded.compute.arrays import Array, Floats
 from undercoded.compute.parallel import parallel_map
 from undercoded.report.disclosure.threshold import Json
-from undercoded.report.page import templates
+from undercoded.report.environment import templates
 from undercoded.report.plots.canvas import BANDS, CATEGORIES, GREY, PALE
 from undercoded.table.categories import as_text
 

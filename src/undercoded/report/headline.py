@@ -7,9 +7,11 @@ from undercoded.relabel.evidence.level import NAMES
 from undercoded.relabel.findings.answer import Answer
 from undercoded.relabel.findings.evidence import BySource, ResultFindings
 from undercoded.relabel.findings.review import ReviewFindings
+from undercoded.relabel.findings.screening import Yield
 from undercoded.relabel.verdict import POOR_AUC
-from undercoded.report.wording import count, estimate, listed, percent, share, stated
+from undercoded.report.wording import count, estimate, is_exact, listed, percent, share, stated
 
+_TOP = 100
 _CHARTS = 200  # Enough for a first review.
 NO_LIMIT = "Codes alone set no upper limit: the true figure may be several times the floor."
 IF_RANDOM = "This assumes that cases are coded at random, and that every code is true."
@@ -114,10 +116,38 @@ def refutation(answer: Answer) -> str:
     return f"{gives} fewer cases than the codes did, as they do where many codes are false."
 
 
+def progress(answer: Answer, review: ReviewFindings) -> list[str]:
+    """The width that the charts have reached, and what narrower ones would take."""
+    if is_exact(answer.prevalence):
+        return []
+    width = 100 * (answer.prevalence.high - answer.prevalence.low)
+    sentences = [f"The interval for the prevalence is {width:.2g} percentage points wide."]
+    if more := review.more_charts:
+        first, *rest = (f"{100 * it.width:g}" for it in more)
+        others = [f"{count(it.charts)} to {to}" for it, to in zip(more[1:], rest, strict=True)]
+        steps = listed([f"{count(more[0].charts)} more charts would bring it to {first}", *others])
+        sentences.append(f"About {steps}.")
+    return sentences
+
+
+def top_hundred(answer: Answer, screening: Sequence[Yield]) -> list[str]:
+    """What examining the head of the worklist would find, if that can be said."""
+    found = next((it.cases_found for it in screening if it.screened == _TOP), None)
+    if found is None or (answer.is_floor and found.low < 1):
+        return []
+    cases = f"about {count(found.mean)} cases ({count(found.low)} to {count(found.high)})"
+    if answer.is_floor:
+        cases = f"at least {count(found.low)} {'case' if round(found.low) == 1 else 'cases'}"
+    return [f"Examining the first {_TOP} would find {cases}."]
+
+
 def next_step(answer: Answer) -> tuple[str, str]:
     """The one thing to do next, and the rest of its sentence."""
     if answer.rests_on == "review":
-        return "Report the reviewed estimate", "with its interval. More charts would narrow it."
+        return (
+            "Report the reviewed estimate",
+            "with its interval, or narrow that with another wave of charts.",
+        )
     if answer.is_measured:
         return "Report the estimate", "with the count of confirmed cases beside it."
     if columns := answer.follows_diagnosis:

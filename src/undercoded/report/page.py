@@ -1,39 +1,22 @@
 """``report.html``: one file with no script and no link, drawn from a shareable summary alone."""
 
-from functools import cache
 from importlib.metadata import version
 from platform import python_version
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader, PrefixLoader, StrictUndefined
 from markupsafe import Markup
 
-from undercoded.report import wording
 from undercoded.report.disclosure.threshold import Json
+from undercoded.report.environment import templates
 from undercoded.report.figures import plots_of
 from undercoded.report.plots.canvas import as_svg, styled
 from undercoded.report.plots.maps import cluster_colour
 from undercoded.table.readings import CHANGES
 
-
-@cache
-def templates() -> Environment:
-    """The pages' templates. Whatever they are given is escaped, unless it is `Markup`."""
-    pages, sections = (PackageLoader("undercoded.report", it) for it in ("templates", "sections"))
-    environment = Environment(
-        loader=ChoiceLoader([pages, PrefixLoader({"sections": sections})]),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals |= {
-        "say": wording,
-        "svg": lambda panel: Markup(as_svg(panel)),
-        "cluster_colour": cluster_colour,
-        "CHANGES": CHANGES,
-    }
-    environment.filters["listed"] = wording.listed
-    return environment
+_HELPERS = {
+    "svg": lambda panel: Markup(as_svg(panel)),
+    "cluster_colour": cluster_colour,
+    "CHANGES": CHANGES,
+}
 
 
 def report_page(summary: Json) -> str:
@@ -43,7 +26,8 @@ def report_page(summary: Json) -> str:
     template = templates().get_template(f"{summary['command']}.html")
     findings = _findings(summary) if summary["command"] == "relabel" else {}
     with styled():
-        return template.render(s=summary, plots=plots_of(summary), versions=versions, **findings)
+        plots = plots_of(summary)
+        return template.render(s=summary, plots=plots, versions=versions, **findings, **_HELPERS)
 
 
 def _findings(summary: Json) -> Json:
@@ -51,7 +35,12 @@ def _findings(summary: Json) -> Json:
     from undercoded.report import headline, sections  # A map does without the mixture.
 
     records = {section.name: section.read(summary) for section in sections.SECTIONS}
-    words = {"headline": headline, "subgroup_tables": sections.subgroups.tables}
+    words = {
+        "headline": headline,
+        "subgroup_tables": sections.subgroups.tables,
+        "validation_tables": sections.validation.tables,
+        "association_table": sections.associations.table,
+    }
     return records | words | {"sections": [*records], "answer": sections.section.answer_in(summary)}
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from undercoded.relabel.estimate import Estimate
 
-WITHHELD = "withheld"
+WITHHELD, NONE = "withheld", "\N{EN DASH}"
 _SIDES = ("inside", "outside")
 
 
@@ -68,6 +68,21 @@ def points(value: Estimate | float | None, is_rounded: Any = False) -> str:
     if value is None or not round(value, 4 if is_rounded else 3):
         return WITHHELD if value is None else "0"
     return f"{100 * value:+{'.4g' if is_rounded else '.1f'}}".replace("-", "\N{MINUS SIGN}")
+
+
+def ratio(value: Estimate) -> str:
+    """A ratio and its interval, with decimals enough to tell its ends apart."""
+    digits = 2 + max(-math.floor(math.log10(value.high - value.low + 1e-9)) - 1, 0)
+    return "{} ({} to {})".format(
+        *(f"{it:.{digits}f}" if 0.1 <= it < 10 else number(it) for it in value)
+    )
+
+
+def kappa(value: Estimate) -> str:
+    ends = f"{value.low:.2f} to {value.high:.2f}"
+    return (ends if math.isnan(value.mean) else f"{value.mean:.2f} ({ends})").replace(
+        "-", "\N{MINUS SIGN}"
+    )
 
 
 def beta(prior: tuple[float, float]) -> str:

@@ -62,6 +62,13 @@ def _model_4(model: Content) -> Content:
     return model
 
 
+def _model_5(model: Content) -> Content:
+    """Say that nothing is known of a frame for the next wave of charts."""
+    if model["kind"] == "PUMixture":
+        model["fields"]["frame"] = None
+    return model
+
+
 def _summary_2(summary: Content) -> Content:
     """Say that a relabelling assumed coding at random, and which Beta each prior came to."""
     if summary["command"] != "relabel":
@@ -84,6 +91,15 @@ def _summary_3(summary: Content) -> Content:
     return summary | {"tests": None, "survey": None, "sources": []} if is_relabelling else summary
 
 
+def _summary_4(summary: Content) -> Content:
+    """Say that a relabelling has no validation and no association, and any review one wave."""
+    if summary["command"] != "relabel":
+        return summary
+    if summary.get("review"):
+        summary["review"] |= {"waves": 1, "more_charts": [], "agreement": None}
+    return summary | {"validation": [], "associations": []}
+
+
 def _at_random(verdict: Content, is_reviewed: bool) -> Content:
     return {
         "rests_on": "review" if is_reviewed else "random_coding",
@@ -97,11 +113,17 @@ def _key_2(key: Content) -> Content:
     return key | {"row_order": None}
 
 
-# A model's migrations get its `kind`, its `fields` and its `arrays` by name.
-MODEL = Format("restore it, or fit the model again", (_model_2, _model_3, _model_4))
-SUMMARY = Format("run the command that made it again", (_summary_2, _summary_3))
+def _key_3(key: Content) -> Content:
+    """Say that it is a first wave, drawn from all patients."""
+    return key | {"read_before": 0, "tested_before": 0}
+
+
+# A model's version covers the frame beside it too. Its migrations get its `kind`, its `fields`
+# and its `arrays` by name.
+MODEL = Format("restore it, or fit the model again", (_model_2, _model_3, _model_4, _model_5))
+SUMMARY = Format("run the command that made it again", (_summary_2, _summary_3, _summary_4))
 # The key's version covers the sheet too, which has no room for one of its own.
-KEY = Format("restore this sampling key", (_key_2,))
+KEY = Format("restore this sampling key", (_key_2, _key_3))
 ATTRITION = Format("delete it, or build the cohort again")
 FOLDER_RECORD = Format("delete it")
 STUDY = Format("mend it")

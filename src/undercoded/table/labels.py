@@ -112,6 +112,17 @@ def parse_results(series: pl.Series, positive: str | float | None = None) -> Flo
     )
 
 
+def parse_definition(series: pl.Series, positive: str | float | None = None) -> Bools:
+    """Read who meets a definition of a case. It is spelt as a test may be, and a blank is a no."""
+    try:
+        return np.asarray(parse_results(series, positive) == 1)
+    except UndercodedError as error:
+        kinds = listed(as_text(series).drop_nulls().unique().sort().to_list())
+        raise UndercodedError(
+            f"Column {series.name!r} holds {kinds}, and a definition is yes, no or blank for no."
+        ) from error
+
+
 def decides_nothing(cells: pl.Series | Sequence[str]) -> pl.Series:
     """Which cells say that a test was not done, or could not tell."""
     return is_no_result(cells) | pl.Series(cells, dtype=pl.String).str.contains(_UNSURE)

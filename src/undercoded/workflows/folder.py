@@ -27,7 +27,8 @@ from undercoded.workflows.order import RowOrder
 RECORD = ".undercoded.json"
 SUMMARY, REPORT, EXPLORER = "shareable/summary.json", "shareable/report.html", "explore.html"
 PATIENTS, LABEL_SETS, MODEL = "patients.csv", "label_sets.csv", "model.undercoded"
-RELABEL_FILES = (PATIENTS, LABEL_SETS, MODEL, EXPLORER, SUMMARY, REPORT)
+WORKLIST, FRAME = "worklist.csv", "review_frame.csv"
+RELABEL_FILES = (PATIENTS, WORKLIST, LABEL_SETS, FRAME, MODEL, EXPLORER, SUMMARY, REPORT)
 
 _SECONDS_TO_WRITE = 120  # A file that is this much younger than its run's summary was edited.
 _CELL, _NUMBER = rb'(?:(?:"[^"]*")++|[^,"\n]*)', rb"[-+.\de]+"

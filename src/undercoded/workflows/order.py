@@ -1,7 +1,6 @@
 """Where a row's number is its only id, tell whether the rows still stand as they did."""
 
 import hashlib
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -51,12 +50,12 @@ def row_order(table: "Prepared") -> RowOrder | None:
     return order
 
 
-def strata_agree(model: "PUMixture", X: pl.DataFrame, charts: Iterable[tuple[int, int]]) -> bool:
+def strata_agree(model: "PUMixture", X: pl.DataFrame, rows: Ints, strata: Ints) -> bool:
     """Whether the charts, each a row and its stratum, are ranked as when they were drawn.
 
     After a sort, a row tells no more of its chart's stratum than the next row does.
     """
-    rows, strata = np.array([chart for chart in charts if chart[1]]).T
+    rows, strata = rows[strata > 0], strata[strata > 0]
     unlabelled = np.flatnonzero(~model.labelled_)
     following = unlabelled[(np.searchsorted(unlabelled, rows) + 1) % unlabelled.size]
     own, beside = (model.log_odds_draws(X[each]).mean(axis=0) for each in (rows, following))

@@ -49,6 +49,10 @@ class Overlay(NamedTuple):
             "hexagons": shareable_overlay(self.embedding, self.cohorts, threshold),
         }
 
+    def again(self, model: PUMixture, X: pl.DataFrame, person: Ints | None, seed: int) -> "Overlay":
+        """The same map, under another `model`'s labels."""
+        return _compared(self.embedding, model, X, person, seed)
+
     def explorer(self, patients: pl.DataFrame, X: pl.DataFrame) -> str:
         """``explore.html`` for the rows of ``patients.csv`` and their features."""
         from undercoded.report.explorer import explorer_page
@@ -73,6 +77,12 @@ def overlay(model: PUMixture, X: pl.DataFrame, person: Ints | None, seed: int) -
     labs = [name for name in labs if name in X]  # A rule's columns need not be features.
     atlas = PatientMap("values", n_reference=_REFERENCE, n_landmarks=_LANDMARKS, random_state=seed)
     embedding = atlas.fit(X.select(labs) if len(labs) > 1 else X).embedding_
+    return _compared(embedding, model, X, person, seed)
+
+
+def _compared(
+    embedding: Floats, model: PUMixture, X: pl.DataFrame, person: Ints | None, seed: int
+) -> Overlay:
     announce("Comparing the relabelled with the coded")
     labelled, is_case = model.labelled_, model.relabelled_
     cohorts: dict[str, Ints] = {

@@ -1,14 +1,14 @@
 """From a table of patients to how many cases the codes miss, and who they are."""
 
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from undercoded.compute.arrays import Bools
 from undercoded.compute.progress import announce
 from undercoded.errors import UndercodedError
-from undercoded.options.commands import LevelOptions, ModelOptions, RelabelOptions
+from undercoded.options.commands import LevelOptions, ModelOptions, Paths, RelabelOptions
 from undercoded.options.definition import takes
 from undercoded.relabel import findings
 from undercoded.relabel.giveaways import refuse_copies
@@ -45,19 +45,18 @@ def relabel(options: RelabelOptions) -> Relabelling:
     >>> results.patients.columns
     ['row', 'labelled', 'probability', 'relabelled']
     """
-    inputs = check_run(options, Relabelling, options.reviewed, options.key)
+    sheets, keys = _as_paths(options.reviewed), _as_paths(options.key)
+    inputs = check_run(options, Relabelling, *sheets, *keys)
     read = _read(options)
     data, labelled = read.data, read.labelled
     groups = list(dict.fromkeys(_group_column(data, name) for name in options.groups))
-    answers = _answers(options, data, labelled)
+    answers = read_answers(sheets, data, labelled, keys, _as_paths(options.out))
     model = _fit(options, read, groups, answers)
 
     announce("Working out the findings")
     seed, prior, others = options.seed, options.prior or Prior(), options.other_priors
     priors, refit = ([prior, *others], True) if others else (None, options.refit_priors)
     shares = model.fit_.by_codes.hidden_share_draws
-    is_known = model.verdict_.status != "not_identified"
-    n_sets = options.label_sets if is_known and not model.fit_.level.is_floor else 0
     coding = "unknown" if model.fit_.by_codes.is_floor else "random"
     results = Relabelling(
         model=model,
@@ -67,15 +66,10 @@ def relabel(options: RelabelOptions) -> Relabelling:
         scenarios=findings.coding_scenarios(model),
         local_sensitivity=findings.local_sensitivity(shares, prior.hidden_share),
         prior_scenarios=findings.prior_scenarios(model, priors=priors, refit=refit),
-        subgroups=findings.subgroups(model, seed=seed) if groups else (),
-        screening=findings.screening_yield(model, seed=seed) if is_known else (),
-        label_sets=findings.label_sets(model, n_sets=n_sets, seed=seed)
-        if n_sets
-        else np.empty((0, labelled.size), dtype=bool),
         masking=findings.masking_check(model, repeats=options.masking, seed=seed)
         if options.masking
         else None,
-        answers=answers.counts if answers else None,
+        sheets=answers,
         map=_overlay(model, data, seed) if options.map else None,
         inputs=inputs,
         notes=[*data.notes, *model.notes_],
@@ -93,17 +87,12 @@ def _read(options: RelabelOptions) -> Read:
     return read
 
 
-def _answers(options: RelabelOptions, data: Prepared, labelled: Bools) -> Answers | None:
-    if options.reviewed is None:
-        return None
-    key = None if options.key is None else Path(options.key)
-    folders = [] if options.out is None else [Path(options.out)]
-    return read_answers(Path(options.reviewed), data, labelled, key, folders)
+def _as_paths(given: Paths) -> list[Path]:
+    several = () if given is None else [given] if isinstance(given, str | PathLike) else given
+    return list(dict.fromkeys(map(Path, several)))
 
 
-def _fit(
-    options: RelabelOptions, read: Read, groups: list[str], answers: Answers | None
-) -> PUMixture:
+def _fit(options: RelabelOptions, read: Read, groups: list[str], answers: Answers) -> PUMixture:
     model = PUMixture(
         **options.of(ModelOptions),
         **options.of(LevelOptions),
@@ -113,13 +102,9 @@ def _fit(
     )
     X, person = read.X, read.data.person
     whose = np.arange(X.height) if person is None else person
-    reviewed, inclusion = (answers.reviewed, answers.inclusion) if answers else (None, None)
-    model.fit(
-        X, read.labelled, reviewed=reviewed, inclusion=inclusion, person=whose, **read.columns
-    )
-    if answers:
-        answers.check_order(model, X)
-    return model
+    model.fit(X, read.labelled, person=whose, **read.columns)
+    answers.check_order(model, X)
+    return model.with_waves(answers.waves) if answers.waves else model
 
 
 def _overlay(model: PUMixture, data: Prepared, seed: int) -> "Overlay":

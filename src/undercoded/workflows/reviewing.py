@@ -1,31 +1,34 @@
-"""Draw the charts for a review from the results of `relabel`."""
+"""Draw a wave of charts for a review, from the results of `relabel`."""
 
+import math
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
-from undercoded.compute.arrays import Bools, Floats
 from undercoded.errors import UndercodedError
 from undercoded.options.commands import ReviewOptions
 from undercoded.options.definition import takes
-from undercoded.relabel.evidence.charts import ChartSample, draw_charts
+from undercoded.relabel.evidence.charts import ChartSample, Frame, draw_wave
+from undercoded.relabel.evidence.waves import Wave
 from undercoded.storage.atomic import clear_unfinished, replacing_together
-from undercoded.storage.container import read_model
 from undercoded.storage.records import write_json
-from undercoded.storage.versioned import Damage, reading
 from undercoded.table.write import as_inert, write_csv
-from undercoded.workflows.folder import (
-    MODEL,
-    PATIENTS,
-    RELABEL_FILES,
-    SUMMARY,
-    EarlierRun,
-    check_outputs,
-)
+from undercoded.workflows.folder import RELABEL_FILES, SUMMARY, EarlierRun, check_outputs
+from undercoded.workflows.frames import read_frame
+from undercoded.workflows.inputs import Prepared
+from undercoded.workflows.keys import Chart, SamplingKey, fingerprint, key_beside
 from undercoded.workflows.order import row_order
-from undercoded.workflows.sheets import ANSWER, Chart, SamplingKey, fingerprint, key_beside
+from undercoded.workflows.sheets import ANSWER, REVIEWER
+
+if TYPE_CHECKING:
+    from undercoded.relabel.fit import Fit
+
+_MANY_GAPS = 0.25
 
 
 @dataclass(frozen=True)
@@ -40,82 +43,134 @@ class ChartReview:
         How they were drawn, which the reviewer should not see.
     sample : ChartSample
         The same by row of the table, with the interval widths to expect.
+    ids : polars.Series
+        The sheet's ids as the table has them, without what makes them safe in a spreadsheet.
+    second_sheet : polars.DataFrame or None
+        For a second reviewer: the first rows of the `sheet`.
+    charts_for_width : int or None
+        How many more charts the `width` that was asked for would take, these included.
     """
 
     sheet: pl.DataFrame
     key: SamplingKey
     sample: ChartSample
+    ids: pl.Series
+    second_sheet: pl.DataFrame | None = None
+    charts_for_width: int | None = None
+
+    def answered(self, table: Prepared, fit: "Fit", answers: ArrayLike) -> list[Wave]:
+        """The waves of a `fit` to this `table`, and this one with its `answers`."""
+        self.key.check(table, fit.patients.labelled, "This wave")
+        try:
+            answer = np.array(answers, dtype=np.float64)
+        except (TypeError, ValueError):
+            answer = np.empty(0)
+        if answer.shape != (len(self.ids),) or not np.isin(answer[~np.isnan(answer)], (0, 1)).all():
+            raise UndercodedError(
+                f"Give 1, 0 or NaN for each of the {len(self.ids):,} charts, in the sheet's order."
+            )
+        if np.isnan(answer).mean() > _MANY_GAPS and (answer == 1).any() and not (answer == 0).any():
+            raise UndercodedError(
+                "The answers hold only yeses and NaN, and leaving the NaN out would bias the "
+                "prevalence; give 0 for a patient without the disease."
+            )
+        wave = self.key.wave(table.ids, answer, np.ones(answer.size, bool))
+        return [*(it for it in fit.waves if set(it.rows) != set(wave.rows)), wave]
+
+    def sheets_at(self, out: str | Path) -> dict[Path, pl.DataFrame]:
+        """Where `write` puts each sheet. Its page has the same name, ending in ``.html``."""
+        first, second = Path(out), Path(out).with_suffix(".second.csv")
+        return {first: self.sheet} | (
+            {} if self.second_sheet is None else {second: self.second_sheet}
+        )
 
     def write(self, out: str | Path) -> Path:
-        """Write the sheet to the CSV file `out`, and the key beside it. Returns the key's path."""
-        sheet, key = Path(out), key_beside(Path(out))
+        """Write the sheet to the CSV file `out`, and the rest beside it. Returns the key's path."""
+        from undercoded.report.reviewer import reviewer_page
+
+        sheet = Path(out)
         clear_unfinished(sheet.parent)
-        check_outputs([sheet, key])
-        if sheet.suffix.lower() != ".csv" or sheet.name in RELABEL_FILES:
+        check_outputs([sheet])
+        key, sheets = key_beside(sheet), self.sheets_at(sheet)
+        paths = [*sheets, *(it.with_suffix(".html") for it in sheets), key]
+        check_outputs(paths)
+        if sheet.suffix.lower() != ".csv" or any(it.name in RELABEL_FILES for it in paths):
             raise UndercodedError(
                 f"The sheet cannot be called {sheet.name}; give it a name such as charts.csv."
             )
         if sheet.resolve().parent.name == Path(SUMMARY).parent.name:
             raise UndercodedError("The sheet names patients; keep it out of the shareable folder.")
-        for path in (sheet, key):
+        for path in paths:
             if path.exists():
                 raise UndercodedError(
                     f"{path} exists and may belong to a review under way; change --out."
                 )
         with replacing_together(sheet.parent) as scratch:
             write_json(self.key, scratch / key.name)
-            write_csv(self.sheet, scratch / sheet.name)
+            for path, rows in sheets.items():
+                write_csv(rows, scratch / path.name)
+                page = reviewer_page(rows, self.ids[: rows.height], path.stem, self.key.cohort)
+                (scratch / f"{path.stem}.html").write_text(page, encoding="utf-8")
         return key
 
 
 @takes(ReviewOptions)
 def review(options: ReviewOptions) -> ChartReview:
-    """Choose the charts whose review says most about the prevalence.
+    """Choose the unread charts whose review says most about the prevalence.
 
     Examples
     --------
     >>> from undercoded.simulate import paper_case
     >>> from undercoded.workflows import relabel
-    >>> X, labelled, _ = paper_case(1, n_unlabelled=1000)
+    >>> X, labelled, truth = paper_case(1, n_unlabelled=1000)
     >>> results = relabel(X.with_columns(coded=labelled), "coded", family="t")
-    >>> review(results, charts=100).sheet.shape
-    (100, 2)
+    >>> for wave in range(2):
+    ...     drawn = review(results, charts=50)
+    ...     results = results.with_answers(drawn, truth[drawn.sample.rows])
+    >>> results.answers["charts"]
+    100
     """
-    results, charts, coded_charts = options.results, options.charts, options.coded_charts
-    if not isinstance(results, str | PathLike):
-        ids, labelled = results.ids, results.model.labelled_
-        probability, auc = results.model.probability_, results.model.held_out_auc_
-        shares = results.plausible_shares
-        order = row_order(results.table)
-    else:
-        ids, labelled, probability, shares, auc = _read_results(Path(results))
+    results = options.results
+    if isinstance(results, str | PathLike):
+        ids, frame = read_frame(Path(results))
         order = EarlierRun(Path(results)).row_order
-    sample = draw_charts(probability, labelled, charts, shares, auc, coded_charts, options.seed)
+    else:
+        ids, frame, order = results.ids, results.model.fit_.frame, row_order(results.table)
+    needed = None if options.width is None else _charts_for(frame, options.width)
+    charts = options.charts if options.charts is not None else needed or 0
+    sample = draw_wave(frame, charts, options.coded_charts, options.seed)
     chosen = as_inert(ids.gather(sample.rows))
     strata, chances = sample.stratum[sample.rows].tolist(), sample.inclusion[sample.rows].tolist()
+    before = int(frame.is_read.sum()), int(frame.is_tested.sum())
     drawn = tuple(map(Chart, chosen, strata, chances))
-    key = SamplingKey(ids.name, fingerprint(ids, labelled), drawn, order)
-    sheet = chosen.to_frame().with_columns(pl.lit(None, pl.String).alias(ANSWER))
-    return ChartReview(sheet, key, sample)
+    key = SamplingKey(ids.name, fingerprint(ids, frame.labelled), drawn, order, *before)
 
-
-def _read_results(folder: Path) -> tuple[pl.Series, Bools, Floats, list[float], float]:
-    """A run's ids, labels and probabilities, the hidden shares to expect, and its AUC."""
-    for name in (PATIENTS, MODEL):
-        if not (folder / name).is_file():
+    sheet, second = chosen.to_frame().with_columns(pl.lit(None, pl.String).alias(ANSWER)), None
+    if twice := math.ceil(round(options.double * charts, 6)):
+        if ids.name == REVIEWER:
             raise UndercodedError(
-                f"There is no {folder / name}; name the folder that `undercoded relabel` wrote."
+                f"Two reviewers need a column {REVIEWER!r}; rename the id column."
             )
-    fields = read_model(folder / MODEL).fields
-    with reading(folder / MODEL, "run `undercoded relabel` again"):
-        shares, auc = list(map(float, fields["plausible_shares"])), float(fields["held_out_auc"])
-    with reading(folder / PATIENTS, "run `undercoded relabel` again"):
-        try:
-            patients = pl.read_csv((folder / PATIENTS).read_bytes(), infer_schema=False)
-            labelled = patients["labelled"].replace_strict({"0": False, "1": True})
-            probability = patients["probability"].cast(pl.Float64)
-        except pl.exceptions.PolarsError as error:
-            raise Damage("it lacks `labelled` as 0 or 1, or `probability` as numbers") from error
-        if patients.is_empty() or labelled.has_nulls() or probability.has_nulls():
-            raise Damage("it has gaps, or is cut short")
-    return patients.to_series(), labelled.to_numpy(), probability.to_numpy(), shares, auc
+        sheet = sheet.with_columns(pl.lit("1").alias(REVIEWER))
+        second = sheet.head(twice).with_columns(pl.lit("2").alias(REVIEWER))
+    return ChartReview(sheet, key, sample, ids.gather(sample.rows), second, needed)
+
+
+def _charts_for(frame: Frame, width: float) -> int:
+    if not frame.is_read.any():
+        raise UndercodedError(
+            "What a width takes can be told only from the first answers; leave out --width, and "
+            "start with --charts 50."
+        )
+    needed, outlook = frame.outlook.charts_for(width), frame.outlook
+    if needed is None:
+        least = outlook.widths(outlook.unread[0], outlook.unread[1] * bool(outlook.read[1]))[1]
+        raise UndercodedError(
+            f"Even with every chart read, the interval would be about {least:.2g} wide; ask for a "
+            "greater --width."
+        )
+    if not needed:
+        raise UndercodedError(
+            f"The interval is {width:g} wide or less already; no chart is needed."
+        )
+    return needed

@@ -4,7 +4,9 @@ from scipy.special import expit, logit
 from scipy.stats import binomtest
 
 from undercoded import UndercodedError
-from undercoded.relabel.findings import correct_by_review, draw_charts
+from undercoded.relabel.evidence.review import check_review, correct_by_review
+from undercoded.relabel.findings import draw_charts
+from undercoded.relabel.odds import log_odds
 
 N, CODED = 4000, 400
 LABELLED = np.arange(N) < CODED
@@ -20,11 +22,18 @@ MODELS = {
 }
 
 
+def counted(probability, labelled, answers, inclusion):
+    labelled = labelled.astype(bool)
+    charts = check_review(labelled, answers, inclusion, np.zeros_like(labelled))
+    odds = np.where(labelled, 0, log_odds(probability))
+    return correct_by_review(odds, labelled, *charts, np.random.default_rng(0))
+
+
 def reviewed(probability, seed, charts=200, **options):
     sample = draw_charts(probability, LABELLED, charts, [0.1, 0.3], seed=seed, **options)
     answers = np.full(N, np.nan)
     answers[sample.rows] = TRUTH[sample.rows]
-    return correct_by_review(probability, LABELLED, answers, sample.inclusion), sample
+    return counted(probability, LABELLED, answers, sample.inclusion), sample
 
 
 def holds(estimate, truth):
@@ -58,7 +67,7 @@ def test_a_good_ranking_beats_a_random_sample_by_about_what_was_promised():
 def test_a_random_sample_without_a_model_gives_wilsons_interval(cases):
     answers = np.full(100_000, np.nan)
     answers[:100] = np.arange(100) < cases
-    review = correct_by_review(np.full(100_000, 0.2), np.zeros(100_000), answers, 0.001)
+    review = counted(np.full(100_000, 0.2), np.zeros(100_000), answers, 0.001)
     wilson = binomtest(cases, 100).proportion_ci(method="wilson")
     assert review.hidden_share == pytest.approx((cases / 100, *wilson), abs=0.002)
 
@@ -98,7 +107,7 @@ def test_codes_are_taken_as_true_if_none_was_checked():
 def test_a_review_that_cannot_stand_for_the_cohort_is_refused(answer, answered, inclusion, message):
     answers = np.where(np.arange(N) >= N - answered, answer, np.nan)
     with pytest.raises(UndercodedError, match=message):
-        correct_by_review(RISK, LABELLED, answers, inclusion)
+        counted(RISK, LABELLED, answers, inclusion)
 
 
 def drawn(keep, answers=TRUTH):
@@ -121,18 +130,18 @@ def test_gaps_that_stand_for_an_answer_are_refused(keep, meant, is_known_for_all
     answers, chance = drawn(keep)
     chance = np.where(is_known_for_all | ~np.isnan(answers), chance, np.nan)
     with pytest.raises(UndercodedError, match=f"stand for {meant}"):
-        correct_by_review(RISK, LABELLED, answers, chance)
+        counted(RISK, LABELLED, answers, chance)
 
 
 def test_only_noes_are_refused_even_where_cases_are_few():
     sample = draw_charts(RISK, LABELLED, 60, coded_charts=0)
     answers = np.where(np.isin(np.arange(N), sample.rows[3:]), 0, np.nan)
     with pytest.raises(UndercodedError, match="stand for yes"):
-        correct_by_review(RISK, LABELLED, answers, sample.inclusion)
+        counted(RISK, LABELLED, answers, sample.inclusion)
 
 
 def test_an_unfinished_review_and_a_unanimous_one_count():
-    half = correct_by_review(RISK, LABELLED, *drawn(lambda place, answer: place < 100))
+    half = counted(RISK, LABELLED, *drawn(lambda place, answer: place < 100))
     assert holds(half.hidden_share, HIDDEN)
-    whole = correct_by_review(RISK, LABELLED, *drawn(lambda place, _: place >= 0, np.ones(N)))
+    whole = counted(RISK, LABELLED, *drawn(lambda place, _: place >= 0, np.ones(N)))
     assert whole.prevalence.mean == pytest.approx(1, abs=0.001)

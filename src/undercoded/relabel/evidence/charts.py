@@ -9,16 +9,53 @@ from scipy.special import expit, logit, ndtr, ndtri
 
 from undercoded.compute.arrays import Bools, Floats, Ints
 from undercoded.compute.seeds import Seed, generators
+from undercoded.compute.sorting import stable_order
 from undercoded.errors import UndercodedError
+from undercoded.relabel.evidence.outlook import WIDTH, Outlook, Reached, by_side
+from undercoded.relabel.evidence.residuals import for_fitting
 
-FEWEST_CHARTS = 30
-CODED_SHARE = 0.125  # Of the charts.
+FEWEST_CHARTS = 30  # Of a first wave.
 _CHARTS_A_STRATUM = 6
-_ASSUMED_TRUE_CODES = 0.9
 _EVEN_SHARE = 0.25  # Of the unlabelled patients' charts, spread without regard to the model.
 _SHARES, _BEST_AUC = (0.02, 0.5), 0.97  # A design that banks on more is brittle.
 _COMMON_SHARES = (0.05, 0.1, 0.2, 0.4)
-_WIDTH = 2 * 1.96
+_LIGHTEST = 0.1  # No patient is drawn as if a survey's weight were less.
+
+
+class Frame(NamedTuple):
+    """What a wave of charts is drawn from: every patient, and what is known so far.
+
+    Attributes
+    ----------
+    probability : ndarray of shape (n,)
+        Until a chart is read, only its order is trusted.
+    labelled, is_read, is_tested : ndarray of shape (n,)
+        Nobody is drawn whose chart is read, or whose test counts as an answer.
+    weight : ndarray of shape (n,)
+        A survey's, with a mean of 1.
+    plausible_shares, auc
+        As for `draw_charts`.
+    reached : Reached
+    """
+
+    probability: Floats
+    labelled: Bools
+    is_read: Bools
+    is_tested: Bools
+    weight: Floats
+    plausible_shares: Sequence[float] = ()
+    auc: float | None = None
+    reached: Reached = Reached()
+
+    @property
+    def is_open(self) -> Bools:
+        return ~(self.is_read | self.is_tested)
+
+    @property
+    def outlook(self) -> Outlook:
+        read, unread = (by_side(it, self.labelled) for it in (self.is_read, self.is_open))
+        coded = float(np.average(self.labelled, weights=self.weight))
+        return Outlook(self.reached, read, unread, coded)
 
 
 class ChartSample(NamedTuple):
@@ -29,12 +66,12 @@ class ChartSample(NamedTuple):
     rows : ndarray of shape (charts,)
         The chosen patients' positions, shuffled.
     stratum : ndarray of shape (n,)
-        0 for coded patients, then bands of rising probability. Each is sampled at random.
+        0 for coded patients, then bands of rising probability.
     inclusion : ndarray of shape (n,)
-        Each patient's chance of being chosen.
+        Each patient's chance of being chosen in this wave.
     hidden_share_width, prevalence_width : (float, float)
         The least and the greatest width to expect of the 95% intervals, over the hidden shares
-        that were thought plausible.
+        that were thought plausible. After a first wave the two are one.
     """
 
     rows: Ints
@@ -42,6 +79,19 @@ class ChartSample(NamedTuple):
     inclusion: Floats
     hidden_share_width: tuple[float, float]
     prevalence_width: tuple[float, float]
+
+
+class Design(NamedTuple):
+    """`chance` has, for a patient who was read, what it would be for an unread look-alike.
+
+    `pools` are the open patients of each part that is sampled on its own, with how many are drawn.
+    `variances` are a first wave's, of the hidden share under each plausible level.
+    """
+
+    chance: Floats
+    stratum: Ints
+    pools: list[tuple[Ints, int]]
+    variances: Floats | None
 
 
 def draw_charts(
@@ -79,28 +129,58 @@ def draw_charts(
     >>> sample.rows.size, round(float(sample.inclusion.sum()))
     (200, 200)
     """
-    coded, (rng,) = np.asarray(labelled, dtype=bool), generators(seed, 1)
-    n_coded = _coded_charts(coded, charts, coded_charts)
-    unlabelled = rng.permutation(np.flatnonzero(~coded))  # Ties must not follow the table's order.
-    scores = np.asarray(probability, dtype=np.float64)
-    ranked = unlabelled[np.argsort(scores[unlabelled], kind="stable")]
-    variances = _variances(scores[ranked], plausible_shares, auc)
-    doubt = np.sqrt(variances.mean(0))
-    wanted = _capped(
-        (1 - _EVEN_SHARE) * doubt / doubt.sum() + _EVEN_SHARE / doubt.size, charts - n_coded
+    scores, coded = np.asarray(probability, dtype=np.float64), np.asarray(labelled, dtype=bool)
+    nobody = np.zeros_like(coded)
+    frame = Frame(scores, coded, nobody, nobody, np.ones(coded.size), plausible_shares, auc)
+    return draw_wave(frame, charts, coded_charts, seed)
+
+
+def draw_wave(frame: Frame, charts: int, coded_charts: int | None, seed: Seed) -> ChartSample:
+    """Draw among the patients who have no answer yet."""
+    outlook, (rng,) = frame.outlook, generators(seed, 1)
+    if read := sum(outlook.read):  # One seed will do for every wave.
+        rng = np.random.default_rng([read, int(rng.integers(2**63))])
+    coded = _coded_charts(outlook, charts, coded_charts)
+    chance, stratum, pools, variances = design(frame, charts - coded, coded, rng)
+    rows = np.concatenate(
+        [_drawn(members, count, chance[members], rng) for members, count in pools]
     )
+    firsts = [None] if variances is None else (WIDTH * np.sqrt(variances)).tolist()
+    hidden, cases = zip(*(outlook.widths(charts - coded, coded, it) for it in firsts), strict=True)
+    widths = (min(hidden), max(hidden)), (min(cases), max(cases))
+    return ChartSample(rng.permutation(rows), stratum, chance * frame.is_open, *widths)
 
-    strata = [(np.flatnonzero(coded), n_coded), *_bands(ranked, wanted, charts - n_coded)]
-    stratum, inclusion, rows = np.zeros(coded.size, np.intp), np.zeros(coded.size), []
-    for number, (members, count) in enumerate(strata):
-        stratum[members], inclusion[members] = number, count / max(members.size, 1)
-        rows.append(rng.choice(members, count, replace=False))
 
-    hidden = variances @ (1 / inclusion[ranked] - 1)
-    codes = (coded.sum() / n_coded - 1) * coded.sum() if n_coded else 0
-    cases = hidden + codes * _ASSUMED_TRUE_CODES * (1 - _ASSUMED_TRUE_CODES)
-    widths = _widths(hidden, ranked.size), _widths(cases, coded.size)
-    return ChartSample(rng.permutation(np.concatenate(rows)), stratum, inclusion, *widths)
+def design(frame: Frame, uncoded: int, coded: int, rng: np.random.Generator) -> Design:
+    """Everyone's chance, in a wave of so many uncoded and coded patients' charts."""
+    is_open, pull = frame.is_open, np.maximum(frame.weight, _LIGHTEST)
+    chance, stratum = np.zeros(is_open.size), np.zeros(is_open.size, np.intp)
+    codes = np.flatnonzero(frame.labelled & ~frame.is_tested)
+    chance[codes] = _capped(pull[codes], is_open[codes], coded)
+    pools: list[tuple[Ints, int]] = [(codes[is_open[codes]], coded)]
+
+    # Ties must not follow the table's order.
+    ranked = rng.permutation(np.flatnonzero(~frame.labelled & ~frame.is_tested))
+    ranked = ranked[stable_order(frame.probability[ranked])]
+    if not uncoded:
+        return Design(chance, stratum, pools, None)
+    risk, among, is_first = frame.probability[ranked], is_open[ranked], not frame.is_read.any()
+    variances = _variances(risk, frame.plausible_shares, frame.auc) if is_first else None
+    doubt = np.sqrt(risk * (1 - risk) + 1e-12 if variances is None else variances.mean(0))
+    doubt, even = (it / it[among].sum() for it in (doubt * pull[ranked], pull[ranked]))
+    chance[ranked] = _capped((1 - _EVEN_SHARE) * doubt + _EVEN_SHARE * even, among, uncoded)
+
+    bands = _bands(ranked[among], chance[ranked[among]], uncoded)
+    is_stratified = is_first and not np.ptp(pull)  # Else neighbours in rank differ in their need.
+    for number, (members, count) in enumerate(bands, 1):
+        stratum[members] = number
+        if is_stratified:
+            chance[members] = count / max(members.size, 1)
+    pools += bands if is_stratified else [(ranked[among], uncoded)]
+    if variances is not None:
+        shares = frame.weight[ranked] / frame.weight[~frame.labelled].sum()
+        variances = variances @ (shares**2 * (1 / chance[ranked] - 1)) * for_fitting(uncoded)
+    return Design(chance, stratum, pools, variances)
 
 
 def shares_above(at_random: float) -> list[float]:
@@ -108,22 +188,20 @@ def shares_above(at_random: float) -> list[float]:
     return [max(at_random, share) for share in _COMMON_SHARES]
 
 
-def _coded_charts(coded: Bools, charts: int, asked: int | None) -> int:
-    n_coded, n_unlabelled = int(coded.sum()), int((~coded).sum())
-    if not min(FEWEST_CHARTS, coded.size) <= charts <= coded.size:
+def _coded_charts(outlook: Outlook, charts: int, asked: int | None) -> int:
+    if not (left := sum(outlook.unread)):
+        raise UndercodedError("Every patient has an answer already, so no chart is left to draw.")
+    if not (least := 1 if any(outlook.read) else min(FEWEST_CHARTS, left)) <= charts <= left:
         raise UndercodedError(
-            f"Ask for between {min(FEWEST_CHARTS, coded.size)} and {coded.size:,} charts, "
-            f"the number of patients, not for {charts:,}."
+            f"Ask for between {least} and {left:,} charts, the number of patients without an "
+            f"answer, not for {charts:,}."
         )
-    fewest, most = max(charts - n_unlabelled, 0), min(n_coded, charts // 2)
-    if asked is None:
-        return max(min(round(CODED_SHARE * charts), most), fewest)
-    if not fewest <= asked <= max(most, fewest):
+    fewest, most = outlook.coded_range(charts)
+    if asked is not None and not fewest <= asked <= most:
         raise UndercodedError(
-            f"Between {fewest:,} and {max(most, fewest):,} of the charts can be coded patients', "
-            f"not {asked:,}."
+            f"Between {fewest:,} and {most:,} of the charts can be coded patients', not {asked:,}."
         )
-    return asked
+    return outlook.coded_charts(charts) if asked is None else asked
 
 
 def _variances(ranked: Floats, plausible_shares: Sequence[float], auc: float | None) -> Floats:
@@ -144,15 +222,15 @@ def _variances(ranked: Floats, plausible_shares: Sequence[float], auc: float | N
     return np.array(variances)
 
 
-def _capped(shares: Floats, charts: int) -> Floats:
-    """Chances in proportion to `shares` that sum to `charts`, none above 1."""
-    certain = np.zeros(shares.size, dtype=bool)
-    while not certain.all():
-        chances = np.where(certain, 1, shares * (charts - certain.sum()) / shares[~certain].sum())
-        if chances.max() <= 1:
-            return chances
-        certain |= chances > 1
-    return np.ones(shares.size)
+def _capped(shares: Floats, among: Bools, charts: int) -> Floats:
+    """Chances in proportion to `shares`, none above 1, that sum to `charts` over those `among`."""
+    rest = among.copy()
+    while charts < among.sum():
+        chances = shares * (charts - (among & ~rest).sum()) / shares[rest].sum()
+        if chances[rest].max() <= 1:
+            return np.asarray(np.minimum(chances, 1))
+        rest &= chances <= 1
+    return np.full(shares.size, 1.0 * bool(charts))
 
 
 def _bands(ranked: Ints, chances: Floats, charts: int) -> list[tuple[Ints, int]]:
@@ -162,6 +240,8 @@ def _bands(ranked: Ints, chances: Floats, charts: int) -> list[tuple[Ints, int]]
     return list(zip(np.split(ranked, cuts), np.diff(taken).tolist(), strict=True))
 
 
-def _widths(variances: Floats, n: int) -> tuple[float, float]:
-    widths = _WIDTH * np.sqrt(variances) / n
-    return float(widths.min()), float(widths.max())
+def _drawn(members: Ints, count: int, chance: Floats, rng: np.random.Generator) -> Ints:
+    """At random if the chances are equal, and else at even steps along their running sum."""
+    if not count or not np.ptp(chance):
+        return rng.choice(members, count, replace=False)
+    return members[np.searchsorted(np.cumsum(chance)[:-1], rng.random() + np.arange(count))]

@@ -1,12 +1,12 @@
 """The evidence that a fit is given beside the codes, read and checked before the work starts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 import polars as pl
 
-from undercoded.compute.arrays import Bools, Ints
+from undercoded.compute.arrays import Bools, Floats, Ints
 from undercoded.errors import UndercodedError
 from undercoded.relabel.evidence.known import Known
 from undercoded.relabel.evidence.results import (
@@ -15,11 +15,20 @@ from undercoded.relabel.evidence.results import (
     results_of_truth,
 )
 from undercoded.relabel.evidence.review import check_review
+from undercoded.relabel.evidence.study import Study, read_study
 from undercoded.relabel.evidence.survey import Survey, read_survey, weights_in
-from undercoded.relabel.limits import MOST_CARE_LEVELS, MOST_FEATURES, UNTESTED_ODDS, range_fault
-from undercoded.table.features import Features, encode
+from undercoded.relabel.limits import (
+    MOST_CARE_LEVELS,
+    MOST_DEFINITIONS,
+    MOST_FEATURES,
+    UNTESTED_ODDS,
+    range_fault,
+)
+from undercoded.table.features import Column, Features, encode
 from undercoded.table.frames import as_frame, as_series, has_names
-from undercoded.table.labels import parse_results
+from undercoded.table.labels import parse_definition, parse_results
+
+_TABLES = "care", "exposure", "adjust", "definitions"
 
 
 class Columns(TypedDict, total=False):
@@ -27,6 +36,9 @@ class Columns(TypedDict, total=False):
 
     truth: Any
     care: Any
+    exposure: Any
+    adjust: Any
+    definitions: Any
     sample_weight: Any
     strata: Any
     psu: Any
@@ -35,13 +47,15 @@ class Columns(TypedDict, total=False):
 class Evidence(NamedTuple):
     """`results` and `known` are each in order of trust. `apart` says why a column is no feature."""
 
-    review: tuple[Any, Any] | None = None
+    review: tuple[Floats, Floats] | None = None
     results: tuple[Results, ...] = ()
     untested_odds: tuple[float, float] = UNTESTED_ODDS
     care: Features | None = None
     known: tuple[Known, ...] = ()
     survey: Survey | None = None
     apart: tuple[tuple[int, str], ...] = ()
+    study: Study | None = None
+    definitions: Mapping[str, Bools] = {}
 
 
 def read_evidence(
@@ -60,15 +74,13 @@ def read_evidence(
         if fault := range_fault(name, pair):
             raise UndercodedError(f"{name} {fault}.")
     given: dict[str, Any] = {
-        name: _as_table(it) if name == "care" else as_series(it, name)
+        name: _as_table(it, name) if name in _TABLES else as_series(it, name)
         for name, it in columns.items()
         if it is not None
     }
     for name, column in given.items():
         if len(column) != labelled.size:
             raise UndercodedError(f"X has {labelled.size:,} rows, but {name} has {len(column):,}.")
-    if review[0] is not None:
-        check_review(labelled, *review)
 
     results, apart = [], {}
     if "truth" in given:
@@ -95,20 +107,51 @@ def read_evidence(
             f"{coded:.1%} of the patients are coded, so a known sensitivity of {highest:g} at most "
             "would make more cases than patients; give the share of all cases who carry the code."
         )
+    study = _study(given, weights_in(survey, labelled.size))
+    is_tested = ~np.isnan(results[0].answer) if results else np.zeros_like(labelled)
     return Evidence(
-        review=None if review[0] is None else review,
+        review=None if review[0] is None else check_review(labelled, *review, is_tested),
         results=tuple(results),
         untested_odds=ends.pop("untested_odds", UNTESTED_ODDS),
-        care=_care(given["care"]) if "care" in given else None,
+        care=_with_study(_care(given["care"]) if "care" in given else None, study, features),
         known=tuple(Known(name, *it) for name, it in ends.items()),
         survey=survey,
         apart=tuple(apart.items()),
+        study=study,
+        definitions=_definitions(given["definitions"]) if "definitions" in given else {},
     )
 
 
-def _as_table(care: Any) -> pl.DataFrame:
-    is_one = not has_names(care) and len(np.shape(care)) == 1
-    return as_series(care, "care").to_frame() if is_one else as_frame(care)
+def _as_table(columns: Any, name: str) -> pl.DataFrame:
+    is_one = not has_names(columns) and len(np.shape(columns)) == 1
+    return as_series(columns, name).to_frame() if is_one else as_frame(columns)
+
+
+def _definitions(given: pl.DataFrame) -> dict[str, Bools]:
+    if given.width > MOST_DEFINITIONS:
+        raise UndercodedError(f"Up to {MOST_DEFINITIONS} definitions can be judged at once.")
+    return {column.name: parse_definition(column) for column in given}
+
+
+def _study(given: dict[str, Any], weight: Floats) -> Study | None:
+    if "exposure" not in given:
+        if "adjust" in given:
+            raise UndercodedError("`adjust` is of use only with an `exposure`.")
+        return None
+    adjust = encode(given["adjust"]) if "adjust" in given else None
+    return read_study(encode(given["exposure"]), adjust, weight > 0)
+
+
+def _with_study(care: Features | None, study: Study | None, features: Features) -> Features | None:
+    """A study's columns may bear on who is tested, so they are care unless they are features."""
+    columns, values = care or Features((), np.empty((len(features.values), 0)))
+    for it in study.variables if study else ():
+        if it.name not in (column.name for column in (*columns, *features.columns)):
+            columns, values = (
+                (*columns, Column(it.name, it.levels or None)),
+                np.c_[values, it.values],
+            )
+    return Features(columns, values) if columns else None
 
 
 def _care(given: pl.DataFrame) -> Features:

@@ -5,15 +5,16 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import expit
 
-from undercoded.compute.arrays import Array, Floats, Ints
+from undercoded.compute.arrays import Array, Bools, Floats, Ints
 from undercoded.relabel.flexible.scores import Scores
 from undercoded.relabel.logistic import regress
 from undercoded.relabel.patients import Patients
+from undercoded.relabel.scoring import SCORING_DRAWS
 from undercoded.table.features import Column
 
 # The scales of the slopes' priors. They are Student's t, so that one decisive feature can have a
 # large slope while the many that say little are held near zero.
-_FREEDOM = 1.5
+FREEDOM = 1.5
 _LEVEL, _RANKING, _LINE, _BEND, _GAP = 5.0, 1.0, 0.3, 0.15, 0.3
 _FARTHEST = 12  # The mixture's log odds are held within this.
 
@@ -71,15 +72,22 @@ class Predictors(NamedTuple):
     def scales(self) -> Floats:
         return np.append([_LEVEL, _RANKING, _BEND], self.basis.scales)
 
+    @property
+    def is_bend(self) -> Bools:
+        return np.asarray(self.scales == _BEND)
+
+    def rank(self, ranking: Array) -> Array:
+        return np.asarray((np.clip(ranking, -_FARTHEST, _FARTHEST) - self.centre) / self.spread)
+
     def terms(self, values: Floats, ranking: Array) -> Array:
         """(rows, terms) float32, given the patients' mean log odds under the mixture."""
-        rank = (np.clip(ranking, -_FARTHEST, _FARTHEST) - self.centre) / self.spread
+        rank = self.rank(ranking)
         own = np.column_stack([np.ones_like(rank), rank, _bent(rank)])
         return np.hstack([own, self.basis.terms(values)], dtype=np.float32)
 
 
 class Learned(NamedTuple):
-    """An uncoded patient's odds of disease, as tests taught them.
+    """An uncoded patient's odds of disease, as tests or charts taught them.
 
     `slopes` is (1 + draws, terms): the posterior's mode, and then draws from it.
     """
@@ -95,16 +103,29 @@ class Fitted(NamedTuple):
     covariance: Floats
     held_out: Floats
 
+    def draws(self, rng: np.random.Generator) -> Floats:
+        """The mode and then draws about it, as `Learned` has them."""
+        noise = rng.standard_normal((SCORING_DRAWS, self.slopes.size))
+        spread = noise @ np.linalg.cholesky(self.covariance).T
+        return np.asarray(self.slopes + np.r_[np.zeros((1, self.slopes.size)), spread])
 
-def regression(terms: Array, outcome: Array, scales: Floats, power: Floats) -> Fitted:
+
+def regression(
+    terms: Array,
+    outcome: Array,
+    scales: Floats,
+    power: Floats | float = 1.0,
+    offset: Floats | float = 0.0,
+    freedom: Floats | float = FREEDOM,
+) -> Fitted:
     """Fit by Laplace's approximation. A row is left out by one Newton step from the whole fit."""
 
     def precision_at(slopes: Floats) -> Floats:
-        return np.asarray((_FREEDOM + 1) / (_FREEDOM * scales**2 + slopes**2))
+        return np.asarray((freedom + 1) / (freedom * scales**2 + slopes**2))
 
     design, outcome = terms.astype(np.float64), outcome.astype(np.float64)
-    slopes, _, curvature = regress(design, outcome, precision_at, tolerance=0.01, power=power)
-    covariance, odds = np.linalg.inv(curvature), design @ slopes
+    slopes, _, curvature = regress(design, outcome, precision_at, offset, 0.01, power)
+    covariance, odds = np.linalg.inv(curvature), offset + design @ slopes
     chance, doubt = expit(odds), power * ((design @ covariance) * design).sum(axis=1)
     kept = np.maximum(1 - chance * (1 - chance) * doubt, 0.05)
     return Fitted(slopes, covariance, odds - doubt * (outcome - chance) / kept)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, ndtri
 
-from undercoded.compute.arrays import Array, Floats, Ints
+from undercoded.compute.arrays import Array, Bools, Floats, Ints
 from undercoded.compute.sorting import stable_order
 from undercoded.relabel.evidence.survey import Survey, cells_in, totals_in, weights_in
 from undercoded.relabel.evidence.tally import Tally
@@ -18,6 +18,7 @@ from undercoded.relabel.odds import log_odds, shift_to_share
 _DRAWS = 2000
 _TILTS = np.sinh(np.linspace(-5, 5, 401)) / 2
 _ENOUGH = 1000  # Answers, to tell the skew of an interval. Its width is from all.
+_DOUBT = 0.25  # Of one patient, among those who have an answer.
 
 
 class Sample(NamedTuple):
@@ -68,19 +69,31 @@ def tally_sample(
     return Tally(totals_in(cell, weight), np.array(cases), np.stack(draws, -1), error)
 
 
+def stand_ins(sample: Sample, weight: Floats) -> tuple[Ints, Floats]:
+    """The answers that speak for patients without one, and for how many each."""
+    is_open = np.isnan(sample.answer)
+    rest = weight[is_open].sum()
+    rows = np.flatnonzero(~is_open & (sample.chance < 1) & (weight > 0) & (rest > 0))
+    others = 1 / sample.chance[rows] - 1
+    return rows, others * rest / max(weight[rows] @ others, 1e-300)
+
+
+def for_fitting(answers: int) -> float:
+    """The factor on a variance, since the predictions were fitted to these same answers."""
+    return (answers + 3) / max(answers - 3, 1)
+
+
 def _count(sample: Sample, weight: Floats, rng: np.random.Generator) -> _Count:
-    answer, chance, odds, hunches = sample
+    answer, _, odds, hunches = sample
     hunches = np.zeros((answer.size, 1)) if hunches is None else hunches
     is_open, outcome = np.isnan(answer), np.nan_to_num(answer)
     known, rest = float(weight @ outcome), weight[is_open]
     if not rest.any():
         return _Count(known, np.full((hunches.shape[1], _DRAWS), known), outcome)
 
-    rows = np.flatnonzero(~is_open & (chance < 1) & (weight > 0))
+    rows, others = stand_ins(sample, weight)
     seen, own, noise = answer[rows], weight[rows], 0.0
     if rows.size:
-        others = 1 / chance[rows] - 1
-        others *= rest.sum() / (own @ others)  # How many without an answer each one stands for.
         odds = odds + shift_to_share(odds[rows], own * others @ seen / rest.sum(), own * others)
         residual = seen - expit(odds[rows])
         outcome[rows] += others * residual
@@ -108,8 +121,8 @@ def _errors(
     fitted, pull = expit(odds), weight * (1 + others)
     leverage, doubt = pull * weight * others, fitted * (1 - fitted) + 1e-300
     variance = max(noise, leverage @ doubt)
-    if np.ptp(odds):  # The predictions were fitted to these same answers.
-        variance *= (odds.size + 3) / max(odds.size - 3, 1)
+    if np.ptp(odds):
+        variance *= for_fitting(odds.size)
     # Candidates differ from the fit most where an answer stands for most patients.
     lean, some = np.sqrt(others / others.mean()), slice(None, None, 1 + odds.size // _ENOUGH)
     tilted = expit(odds[some] + np.outer(_TILTS, lean[some]))
@@ -118,18 +131,38 @@ def _errors(
     growth = (tilted * (1 - tilted)) @ leverage[some] / (doubt[some] @ leverage[some])
     spread = np.sqrt(variance * growth + 1e-12)
     scores = ndtri((rng.permutation(_DRAWS) + 0.5) / _DRAWS)
-    return np.asarray(np.interp(scores, np.maximum.accumulate(change / spread), change))
+    errors = np.interp(scores, np.maximum.accumulate(change / spread), change)
+    if np.ptp(odds):
+        stands_for = weight * others
+        errors += _surprises(stands_for, 1 - fitted, rng) - _surprises(stands_for, fitted, rng)
+    return np.asarray(errors)
 
 
-def shift_to_count(
-    sample: Sample, odds: Floats, weight: Floats, cases: float, margin: float = 0.0
-) -> float:
-    """What the `odds` of those without an answer need, for the patients to hold so many `cases`.
+def _surprises(stands_for: Floats, expected: Floats, rng: np.random.Generator) -> Floats:
+    """Draws about zero of the patients who defy what is `expected`, though no answer shows it.
 
-    Their share is kept a `margin` from 0 and 1.
+    Where predictions are sure, few answers are sought and each stands for many patients. A rare
+    exception there is easily missed, so half of one is allowed for, as in Jeffreys' interval.
     """
-    is_open = np.isnan(sample.answer)
-    if not (rest := weight[is_open]).any():
-        return 0.0
-    share = (cases - weight @ np.nan_to_num(sample.answer)) / rest.sum()
-    return shift_to_share(odds[is_open], min(max(share, margin), 1 - margin), rest)
+    patients = stands_for @ expected + 1e-12
+    answers = patients**2 / (stands_for**2 @ expected + 1e-24)
+    shares = rng.beta(0.5, answers + 0.5, _DRAWS)
+    return np.asarray(patients * (shares - shares.mean()))
+
+
+def shifts_to_counts(
+    sample: Sample, odds: Floats, coded: Bools, weight: Floats, tally: Tally
+) -> list[float]:
+    """What the `odds` of those without an answer need, for each side to hold its count of cases."""
+    shifts, is_open = [], np.isnan(sample.answer)
+    for side, cases in zip((~coded, coded), tally.cases, strict=True):
+        if not (rest := weight[side & is_open]).any():
+            shifts.append(0.0)
+            continue
+        share = (cases - weight[side] @ np.nan_to_num(sample.answer[side])) / rest.sum()
+        # A share of 0 or 1 among the answers would make everyone certain, and erase the ranking.
+        margin = _DOUBT / max((side & ~is_open).sum(), 1)
+        shifts.append(
+            shift_to_share(odds[side & is_open], np.clip(share, margin, 1 - margin), rest)
+        )
+    return shifts

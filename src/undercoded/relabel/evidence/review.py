@@ -11,20 +11,15 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from undercoded.compute.arrays import Bools, Floats
-from undercoded.compute.seeds import Seed, generators
 from undercoded.errors import UndercodedError
 from undercoded.relabel.estimate import Estimate
 from undercoded.relabel.evidence.blanks import answer_left_blank, tally_by_inclusion
-from undercoded.relabel.evidence.residuals import Sample, shift_to_count, tally_sample
+from undercoded.relabel.evidence.residuals import Sample, shifts_to_counts, tally_sample
 from undercoded.relabel.evidence.survey import Survey, weights_in
-from undercoded.relabel.evidence.tally import Accuracy
-from undercoded.relabel.logistic import regress
+from undercoded.relabel.evidence.tally import Accuracy, Tally
 from undercoded.relabel.odds import log_odds
 
 FEWEST_ANSWERS = 10  # Among unlabelled patients.
-# Of the normal prior on the recalibration, which is centred on no change: for its level, and for
-# its slope and bend over one standard deviation of the reviewed patients' log odds.
-_LEVEL_SD, _SLOPE_SD, _BEND_SD = 5.0, 3.0, 1.5
 
 
 class Recalibration(NamedTuple):
@@ -59,9 +54,10 @@ class Reviewed(NamedTuple):
         The share of coded patients who are cases. None if no coded patient's chart was answered,
         in which case every code is taken as true.
     probability : ndarray of shape (n,)
-        The answer where there is one. Otherwise the recalibrated probability or, for a coded
-        patient, the chance that a code is true.
+        The answer where there is one. Otherwise what the charts taught, which for a coded patient
+        is the chance that the code is true.
     recalibration : Recalibration
+        What brings the uncoded patients' predictions to their count of cases.
     answered : ndarray of shape (n,)
         Whose chart was answered with yes or no.
     inclusion, predicted : ndarray of shape (n,)
@@ -70,6 +66,8 @@ class Reviewed(NamedTuple):
         Draws that reproduce the intervals of the hidden share and of the predictive value.
     sample : Sample
         The answers as they were counted.
+    tally : Tally
+        The cases among the uncoded and among the coded.
     """
 
     hidden_share: Estimate
@@ -84,31 +82,29 @@ class Reviewed(NamedTuple):
     hidden_share_draws: Floats
     true_code_draws: Floats
     sample: Sample
+    tally: Tally
 
 
 def correct_by_review(
-    probability: ArrayLike,
-    labelled: ArrayLike,
-    reviewed: ArrayLike,
-    inclusion: ArrayLike | None,
-    seed: Seed = 0,
+    odds: Floats,
+    coded: Bools,
+    answer: Floats,
+    chance: Floats,
+    rng: np.random.Generator,
     survey: Survey | None = None,
     tests: Sample | None = None,
 ) -> Reviewed:
-    """Estimate the prevalence from reviewed charts, helped by a model's probabilities.
+    """Estimate the prevalence from reviewed charts, helped by predictions.
 
     Parameters
     ----------
-    probability : array of shape (n,)
-        The model's probability that each patient is a case.
-    labelled : array of shape (n,)
-        Who carries the code.
-    reviewed : array of shape (n,)
-        1 for a case, 0 for a non-case, and NaN without an answer.
-    inclusion : array of shape (n,) or float
-        Each patient's chance of being reviewed. It is needed wherever there is an answer.
-    seed : int
-        For the draws that combine the coded and the unlabelled patients' intervals.
+    odds : ndarray of shape (n,)
+        The log odds that each patient is a case. Their level plays no part, and a patient's own
+        answer must have played none in them.
+    coded : ndarray of shape (n,)
+    answer, chance : ndarray of shape (n,)
+        1, 0 or NaN, and wherever there is an answer, the chance of that.
+    rng : Generator
     survey : Survey, optional
     tests : Sample, optional
         Their results count as answers, and the charts stand for the untested. So do the tested
@@ -119,44 +115,37 @@ def correct_by_review(
     A model that finds only a third of the hidden cases:
 
     >>> rng = np.random.default_rng(0)
-    >>> risk = rng.beta(0.3, 0.7, 5000)
-    >>> answers = np.where(rng.random(5000) < 0.1, rng.random(5000) < risk, np.nan)
-    >>> review = correct_by_review(risk / 3, np.zeros(5000, bool), answers, 0.1)
+    >>> risk, chance = rng.beta(0.3, 0.7, 5000), np.full(5000, 0.1)
+    >>> answers = np.where(rng.random(5000) < chance, rng.random(5000) < risk, np.nan)
+    >>> review = correct_by_review(log_odds(risk / 3), np.zeros(5000, bool), answers, chance, rng)
     >>> review.hidden_share.low < 0.3 < review.hidden_share.high
     True
     """
-    coded = np.asarray(labelled, dtype=bool)
-    answer, chance = check_review(coded, reviewed, inclusion)
-    answered, odds = ~np.isnan(answer), log_odds(probability)
+    answered = ~np.isnan(answer)
     results = np.full(coded.size, np.nan) if tests is None else tests.answer
     is_known, answer = ~np.isnan(results), np.where(answered, answer, results)
     charts = answered & ~is_known
-    line = _fit_recalibration(odds[answered & ~coded], answer[answered & ~coded])
     read = np.where(is_known, 1.0, chance)
     # Charts that were drawn and not read leave more for each of the others to stand for.
     for side in (~coded & ~is_known, coded & ~is_known):
         if (side & charts).any():
             read[side] *= min((1 / chance[side & charts]).sum() / side.sum(), 1)
-    sample = Sample(answer, read, np.where(coded, 0, line.of_log_odds(odds)))
+    sample = Sample(answer, read, odds)
     are_codes_checked = bool((answered | is_known)[coded].any())
     if tests is not None and is_known[coded].any() and charts[coded].sum() < FEWEST_ANSWERS:
         read[coded] = np.where(charts, 1, tests.chance)[coded]
-        odds = np.where(coded, tests.odds, sample.odds)
+        odds = np.where(coded, tests.odds, odds)
         sample = Sample(answer, read, odds, np.asarray(tests.hunches) * coded[:, None])
     elif not are_codes_checked:
         sample = sample._replace(answer=(answer := np.where(coded, 1.0, answer)))
-    tally = tally_sample(sample, coded.astype(np.intp), survey, generators(seed, 1)[0])
+    tally = tally_sample(sample, coded.astype(np.intp), survey, rng)
 
-    weight = weights_in(survey, coded.size)
-    hidden, true_codes = (
-        shift_to_count(sample.take(side), sample.odds[side], weight[side], cases)
-        for side, cases in zip((~coded, coded), tally.cases, strict=True)
-    )
-    predicted = sample.odds + np.where(coded, true_codes, hidden)
+    shifts = shifts_to_counts(sample, odds, coded, weights_in(survey, coded.size), tally)
+    predicted = odds + np.take(shifts, coded)
     return Reviewed(
         **Accuracy.of(tally, are_codes_checked)._asdict(),
         probability=np.where(np.isnan(answer), expit(predicted), answer),
-        recalibration=line._replace(level=line.level + hidden),
+        recalibration=Recalibration(0, shifts[0], 1, 1),
         answered=answered,
         inclusion=chance,
         predicted=predicted,
@@ -165,9 +154,9 @@ def correct_by_review(
 
 
 def check_review(
-    labelled: Bools, reviewed: ArrayLike, inclusion: ArrayLike | None
+    labelled: Bools, reviewed: ArrayLike, inclusion: ArrayLike | None, is_tested: Bools
 ) -> tuple[Floats, Floats]:
-    """The answers and the chances of review as (n,) floats, if they can stand for the cohort."""
+    """The answers and the chances of review as (n,) floats, if they can stand for the untested."""
     if inclusion is None:
         raise UndercodedError("Reviewed charts need `inclusion`, each one's chance of review.")
     answer = np.asarray(reviewed, dtype=np.float64)
@@ -183,13 +172,9 @@ def check_review(
     ]:
         if (rows := np.flatnonzero(wrong & answered)).size:
             raise UndercodedError(f"{rule}, but is not for the chart at position {rows[0]}.")
-    sampled = answered & ~labelled
-    if sampled.sum() < min(FEWEST_ANSWERS, (~labelled).sum()):
-        raise UndercodedError(
-            f"Only {sampled.sum()} charts of unlabelled patients have a yes or a no; "
-            f"at least {FEWEST_ANSWERS} are needed."
-        )
-    others = chance[~answered & ~labelled]
+    pool = ~labelled & (answered | ~is_tested)
+    require_answers(answer, pool)
+    others = chance[~answered & pool]
     left_out = (others == 0).any() and (others > 0).any()
     if not left_out and (meant := answer_left_blank(tally_by_inclusion(labelled, answer, chance))):
         raise UndercodedError(
@@ -197,7 +182,7 @@ def check_review(
             f"leaving them out would bias the prevalence; answer {meant} where that is meant or, "
             "in Python, lower `inclusion` to the chance of being read."
         )
-    if left_out or (1 / chance[sampled]).sum() < (~labelled).sum() / 4:
+    if left_out or (1 / chance[answered & pool]).sum() < pool.sum() / 4:
         raise UndercodedError(
             "By `inclusion`, the reviewed charts stand for only some of the unlabelled patients; "
             "draw charts so that everyone has a known chance of review."
@@ -205,12 +190,10 @@ def check_review(
     return answer, chance
 
 
-def _fit_recalibration(odds: Floats, answer: Floats) -> Recalibration:
-    """Penalised logistic regression of the answers on the model's log odds."""
-    knot = round(float(odds.mean()), 1)
-    design = np.column_stack([np.ones_like(odds), odds - knot, np.abs(odds - knot) / 2])
-    scale = max(odds.std(), 0.1)
-    precision = np.array([1 / _LEVEL_SD, scale / _SLOPE_SD, scale / _BEND_SD]) ** 2
-    change = regress(design, answer, lambda _: precision, odds, tolerance=1e-10).slopes
-    level, slope, bend = map(float, np.array([knot, 1.0, 0.0]) + change)
-    return Recalibration(knot, level, max(slope - bend / 2, 0.0), max(slope + bend / 2, 0.0))
+def require_answers(answer: Floats, pool: Bools) -> None:
+    """Stop unless enough of the unlabelled patients in this `pool` have an answer."""
+    if (count := (~np.isnan(answer[pool])).sum()) < min(FEWEST_ANSWERS, pool.sum()):
+        raise UndercodedError(
+            f"Only {count} charts of unlabelled patients have a yes or a no; "
+            f"at least {FEWEST_ANSWERS} are needed."
+        )

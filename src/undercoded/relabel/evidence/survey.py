@@ -5,7 +5,7 @@ as if those were drawn with replacement. A subgroup keeps the whole design.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -66,6 +66,17 @@ class Survey(NamedTuple):
     def degrees_of_freedom(self) -> int:
         return self.stratum.size - int(self.stratum.max()) - 1
 
+    @property
+    def reach(self) -> float:
+        """The standard errors from an estimate to each end of its 95% interval."""
+        return float(stdtrit(self.degrees_of_freedom, 0.975))
+
+    def variances(self, rows: Ints, parts: Floats) -> Floats:
+        """Of the sums of the (rows, k) `parts`, which have their weights already."""
+        places = self.psu[rows], np.arange(rows.size)
+        members = sparse.csr_array((np.ones(rows.size), places), (self.stratum.size, rows.size))
+        return np.asarray(self._covariance(members @ parts).diagonal())
+
     def error(self, cell: Ints, outcome: Floats, counted: Floats | float = 0.0) -> DesignError:
         """For the totals of `outcome` in each cell, less a variance that is `counted` elsewhere."""
         cells, psus = cells_in(cell), self.stratum.size
@@ -73,13 +84,24 @@ class Survey(NamedTuple):
         totals = sparse.csr_array(
             (np.r_[self.weight * outcome, self.weight], places), shape=(psus, 2 * cells)
         )
+        covariance = self._covariance(totals).toarray()
+        covariance[np.diag_indices(cells)] -= counted
+        one_patient = totals_in(cell, self.weight) / np.bincount(cell, None, cells).clip(1)
+        return DesignError(covariance, one_patient, self.reach)
+
+    def _covariance(self, totals: Any) -> Any:
+        """From each PSU's `totals`, dense or sparse."""
+        psus = self.stratum.size
         members = sparse.csr_array((np.ones(psus), (self.stratum, np.arange(psus))))
         sums, count = members @ totals, np.bincount(self.stratum)
         squares = totals.T @ sparse.diags_array((count / (count - 1))[self.stratum]) @ totals
-        covariance = (squares - sums.T @ sparse.diags_array(1 / (count - 1)) @ sums).toarray()
-        covariance[np.diag_indices(cells)] -= counted
-        one_patient = totals_in(cell, self.weight) / np.bincount(cell, None, cells).clip(1)
-        return DesignError(covariance, one_patient, stdtrit(self.degrees_of_freedom, 0.975))
+        return squares - sums.T @ sparse.diags_array(1 / (count - 1)) @ sums
+
+
+def simple_design(rows: int, person: Ints | None) -> Survey:
+    """People drawn at random, each with all their rows."""
+    psu = np.arange(rows) if person is None else np.unique(person, return_inverse=True)[1]
+    return Survey(np.ones(rows), psu, np.zeros(psu.max() + 1, np.intp))
 
 
 def cells_in(cell: Ints) -> int:

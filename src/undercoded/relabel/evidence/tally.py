@@ -70,7 +70,7 @@ class Tally(NamedTuple):
 
 
 def hidden_share(cases: Floats, sizes: Floats) -> Floats:
-    """This and the next four are `Figures`, with one for each pair of cells."""
+    """This and the next seven are `Figures`, with one for each pair of cells."""
     return _ratio(cases[..., ::2], sizes[..., ::2])
 
 
@@ -94,6 +94,14 @@ def sensitivity(cases: Floats, sizes: Floats) -> Floats:
     return 1 - missed_share(cases, sizes)
 
 
+def specificity(cases: Floats, sizes: Floats) -> Floats:
+    return 1 - _ratio((sizes - cases)[..., 1::2], _both(sizes - cases))
+
+
+def true_blanks(cases: Floats, sizes: Floats) -> Floats:
+    return 1 - hidden_share(cases, sizes)
+
+
 class Accuracy(NamedTuple):
     """What answers say of the whole cohort, and of its code."""
 
@@ -103,6 +111,7 @@ class Accuracy(NamedTuple):
     positive_predictive_value: Estimate | None
     hidden_share_draws: Floats
     true_code_draws: Floats
+    tally: Tally
 
     @classmethod
     def of(cls, tally: Tally, are_codes_checked: bool) -> "Accuracy":
@@ -110,7 +119,7 @@ class Accuracy(NamedTuple):
         figures = hidden_share, prevalence, sensitivity, true_codes
         hidden, cases, found, true = (tally.estimates(each)[0] for each in figures)
         draws = tally.share_draws(0), tally.share_draws(1)
-        return cls(hidden, cases, found, true if are_codes_checked else None, *draws)
+        return cls(hidden, cases, found, true if are_codes_checked else None, *draws, tally)
 
 
 def _both(counts: Floats) -> Floats:

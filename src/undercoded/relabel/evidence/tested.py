@@ -14,12 +14,12 @@ from undercoded.compute.arrays import Array, Bools, Floats, Ints
 from undercoded.compute.parallel import parallel_map
 from undercoded.relabel.evidence.learned import Basis, Fitted, Learned, Predictors, regression
 from undercoded.relabel.evidence.propensity import learn_propensity
-from undercoded.relabel.evidence.residuals import Sample, shift_to_count, tally_sample
+from undercoded.relabel.evidence.residuals import Sample, shifts_to_counts, tally_sample
 from undercoded.relabel.evidence.results import Results
 from undercoded.relabel.evidence.survey import Survey, weights_in
 from undercoded.relabel.evidence.tally import Accuracy
 from undercoded.relabel.patients import Patients
-from undercoded.relabel.scoring import ROWS_A_TASK, SCORING_DRAWS
+from undercoded.relabel.scoring import ROWS_A_TASK
 from undercoded.relabel.selection import weighted_auc
 from undercoded.table.blocks import blocks
 from undercoded.table.features import Column, Features
@@ -28,7 +28,6 @@ _MOST_FITTED = 20_000  # Tested patients of a side, and untested ones. Residuals
 UNSEEN_ODDS = 10  # The factor by which the odds of the almost never tested may be out, either way.
 _FEWEST_UNSEEN = 0.01  # Of all patients.
 BELIEVED = 0.97  # How far a result is trusted, where it only predicts a chart.
-_DOUBT = 0.25  # Of one patient, among those in a pool.
 
 
 class Unseen(NamedTuple):
@@ -135,17 +134,10 @@ def correct_by_tests(
     sample = Sample(answer, chance, odds, _hunches(untested_odds, is_unseen & bool(unseen)))
     tally = tally_sample(sample, coded.astype(np.intp), survey, rng)
 
-    # A share of 0 or 1 in the tested would make everyone else certain, and erase their ranking.
-    margins = _DOUBT / np.bincount(coded, chance < 1, 2).clip(1)
-    shifts = [
-        shift_to_count(sample.take(side), own[side], weight[side], cases, margin)
-        for side, cases, margin in zip((~coded, coded), tally.cases, margins, strict=True)
-    ]
+    shifts = shifts_to_counts(sample, own, coded, weight, tally)
     predicted = expit(own + np.take(shifts, coded))
     predicted[~in_pool] = answer[~in_pool].clip(1 - BELIEVED, BELIEVED)
-    mode, covariance, _ = sides[0].fitted
-    noise = np.r_[np.zeros((1, mode.size)), rng.standard_normal((SCORING_DRAWS, mode.size))]
-    slopes = mode + noise @ np.linalg.cholesky(covariance).T
+    slopes = sides[0].fitted.draws(rng)
     slopes[:, 0] += shifts[0]
     accuracy, learned = Accuracy.of(tally, len(sides) > 1), Learned(terms.predictors, slopes)
     return ByTests(

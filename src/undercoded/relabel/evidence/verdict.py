@@ -27,11 +27,9 @@ _WHY_WIDE = {"review": "The charts are few", "truth": "The tests leave much open
 _WHY_WIDE |= {"rule": "The rule leaves much open"}
 
 
-def judge_evidence(
-    weighed: Weighed, by_codes: Verdict, doubts: Sequence[Doubt], coded: Bools
-) -> Verdict:
-    """`by_codes` is the verdict on the codes alone, which stands if nothing else set the level."""
-    level = weighed.model.level
+def judge_evidence(weighed: Weighed, doubts: Sequence[Doubt], coded: Bools) -> Verdict:
+    """The model's verdict on the codes alone stands, if nothing else set the level."""
+    level, by_codes = weighed.model.level, weighed.model.description.verdict
     conflicts, source = [*_conflicts(level, weighed.levels)], level.rests_on
     if source not in _ASSUMES:
         if conflicts and by_codes.status == "ok":
@@ -71,8 +69,8 @@ def judge_evidence(
     if not weighed.tested:  # Tests teach a ranking of their own.
         reasons += [doubt.reason for doubt in doubts if doubt.is_of_ranking]
         if any(doubt.is_fatal for doubt in doubts):
-            who = "only the charts change a label" if source == "review" else "no label changes"
-            reasons.append(f"The model cannot say who is a case, so {who}.")
+            who = "the ranking rests on the charts" if source == "review" else "no label changes"
+            reasons.append(f"The codes cannot say who is a case, so {who}.")
     status: Status = "weak" if is_wide or is_shaken else "ok"
     return Verdict(status, tuple(reasons), f"The estimate assumes {_ASSUMES[source]}.")
 

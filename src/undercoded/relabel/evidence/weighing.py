@@ -3,15 +3,18 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from undercoded.compute.arrays import Bools, Floats
 from undercoded.compute.progress import announce
 from undercoded.relabel.estimate import Estimate
 from undercoded.relabel.evidence.given import Evidence
+from undercoded.relabel.evidence.lessons import Pupil, odds_of_codes
 from undercoded.relabel.evidence.level import Level, measured_level
 from undercoded.relabel.evidence.residuals import Sample
 from undercoded.relabel.evidence.review import Recalibration, Reviewed, correct_by_review
-from undercoded.relabel.evidence.survey import weights_in
+from undercoded.relabel.evidence.survey import Survey, weights_in
+from undercoded.relabel.evidence.tally import Accuracy
 from undercoded.relabel.evidence.tested import BELIEVED, ByTests, correct_by_tests
 from undercoded.relabel.model import Model
 from undercoded.relabel.odds import log_odds, shift_to_share
@@ -30,9 +33,11 @@ class Weighed(NamedTuple):
         Who is known to be a case or not, as their `probability` of 1 or 0 says.
     levels : tuple of Level
         What each source gives, the most trusted first. The last is the codes' own.
-    review : Reviewed or None
+    is_tested : ndarray of shape (n,)
+        Whose result counts as an answer, so that their chart need not be read.
     tests : tuple of ByTests
         By the test, and by the rule.
+    review : Reviewed or None
     are_results_doubted : bool
         Whether a chart contradicts a result.
     """
@@ -41,14 +46,26 @@ class Weighed(NamedTuple):
     probability: Floats
     answered: Bools
     levels: tuple[Level, ...]
-    review: Reviewed | None
+    is_tested: Bools
     tests: tuple[ByTests, ...]
-    are_results_doubted: bool
+    review: Reviewed | None = None
+    are_results_doubted: bool = False
 
     @property
     def tested(self) -> ByTests | None:
         """The one of the `tests` that the probabilities learn from."""
         return self.tests[0] if self.tests else None
+
+    @property
+    def predicted(self) -> Floats:
+        """The probabilities, had nobody an answer of their own."""
+        if self.review:
+            return np.asarray(expit(self.review.predicted))
+        return self.tested.predicted if self.tested else self.probability
+
+    @property
+    def accuracy(self) -> Reviewed | Accuracy | None:
+        return self.review or (self.tested.accuracy if self.tested else None)
 
     @property
     def sample(self) -> Sample | None:
@@ -65,10 +82,10 @@ def weigh(
     coded_share: Estimate,
     rng: np.random.Generator,
 ) -> Weighed:
-    """`model` and `probability` are what the codes alone give.
+    """Weigh all but charts. `model` and `probability` are what the codes alone give.
 
-    Charts come first, since they rest on the sampling alone; then a test, a rule, a known
-    sensitivity and a known prevalence. A range that lies wholly under the floor sets no level.
+    A test comes first; then a rule, a known sensitivity and a known prevalence. A range that lies
+    wholly under the floor sets no level.
     """
     by_codes, coded, survey = model.level, patients.labelled, evidence.survey
     floor, order = by_codes.prevalence.low, by_codes.hidden_share_draws
@@ -84,18 +101,7 @@ def weigh(
     if tested := tests[0] if tests else None:
         model = model._replace(level=measured[0], learned=tested.learned, rule=tested.results.rule)
         probability, answer = tested.predicted, tested.results.answer
-    review, is_doubted = None, np.zeros_like(coded)
-    if evidence.review:
-        answers = None
-        if tested:
-            answers, is_doubted = _for_review(tested, np.asarray(evidence.review[0], float), coded)
-            probability = np.where(is_doubted, answer.clip(1 - BELIEVED, BELIEVED), probability)
-        review = correct_by_review(probability, coded, *evidence.review, rng, survey, answers)
-        measured.insert(0, measured_level("review", review, by_codes))
-        model = model._replace(level=measured[0]._replace(recalibration=review.recalibration))
-        is_refuted = coded & (answer == 0) & (review.positive_predictive_value is None)
-        probability, answer = review.probability, np.where(is_refuted, 0, review.sample.answer)
-    if not measured and (above := [it for it in known if it.prevalence.high >= floor]):
+    elif above := [it for it in known if it.prevalence.high >= floor]:
         share, weight = above[0].hidden_share.mean, weights_in(survey, coded.size)[~coded]
         line = Recalibration(0, shift_to_share(log_odds(probability[~coded]), share, weight), 1, 1)
         model = model._replace(level=above[0]._replace(recalibration=line))
@@ -104,18 +110,52 @@ def weigh(
     answered = ~np.isnan(answer)
     levels = *measured, *known, by_codes
     probability = np.where(answered, answer, probability)
-    return Weighed(
-        model, probability, answered, levels, review, tuple(tests), bool(is_doubted.any())
+    # Codes that were only taken as true are no results, since charts can judge those.
+    is_tested = answered & (~coded | bool(tested and tested.accuracy.positive_predictive_value))
+    return Weighed(model, probability, answered, levels, is_tested, tuple(tests))
+
+
+def weigh_charts(
+    before: Weighed,
+    pupil: Pupil,
+    charts: Floats,
+    chance: Floats,
+    survey: Survey | None,
+    rng: np.random.Generator,
+) -> Weighed:
+    """Put `charts` ahead of all other evidence, since they rest on the sampling alone."""
+    coded, tested = pupil.patients.labelled, before.tested
+    results, is_doubted, found = None, np.zeros_like(coded), np.full(coded.size, np.nan)
+    if tested:
+        counted, found = (
+            np.where(before.is_tested, tested.sample.answer, np.nan),
+            tested.results.answer,
+        )
+        # A chart that contradicts a result puts all of that side's results in doubt.
+        is_doubted = np.isin(coded, coded[charts == 1 - counted]) & before.is_tested
+        results = tested.sample._replace(answer=np.where(is_doubted, np.nan, counted))
+        believed = log_odds(found.clip(1 - BELIEVED, BELIEVED))
+        pupil = pupil._replace(start=np.where(is_doubted, believed, pupil.start))
+    (fitted,), (odds,) = pupil.learn([charts])
+    odds[coded] = odds_of_codes(odds[coded], charts[coded])
+    review = correct_by_review(odds, coded, charts, chance, rng, survey, results)
+
+    level = measured_level("review", review, before.levels[-1])
+    model = before.model._replace(
+        level=level._replace(recalibration=review.recalibration), learned=pupil.learned(fitted, rng)
     )
-
-
-def _for_review(tested: ByTests, charts: Floats, coded: Bools) -> tuple[Sample, Bools]:
-    """The results that count as answers, and whose are doubted: a side's, if a chart differs.
-
-    Codes that were only taken as true are no answers either, since charts can judge those.
-    """
-    answer = tested.sample.answer
-    if not tested.accuracy.positive_predictive_value:
-        answer = np.where(coded, np.nan, answer)
-    is_doubted = np.isin(coded, coded[charts == 1 - answer]) & ~np.isnan(answer)
-    return tested.sample._replace(answer=np.where(is_doubted, np.nan, answer)), is_doubted
+    is_refuted = coded & (found == 0) & (review.positive_predictive_value is None)
+    answer = np.where(is_refuted, 0, review.sample.answer)
+    answered = ~np.isnan(answer)
+    probability, levels = np.where(answered, answer, review.probability), (level, *before.levels)
+    is_tested = before.is_tested & ~is_doubted
+    return Weighed(
+        model,
+        probability,
+        answered,
+        levels,
+        is_tested,
+        before.tests,
+        review,
+        bool(is_doubted.any()),
+    )

@@ -5,7 +5,7 @@ the one that was fitted.
 """
 
 from undercoded.relabel.evidence.charts import draw_charts as draw_charts
-from undercoded.relabel.evidence.review import correct_by_review as correct_by_review
+from undercoded.relabel.findings.associations import associations as associations
 from undercoded.relabel.findings.groups import subgroups as subgroups
 from undercoded.relabel.findings.labels import label_sets as label_sets
 from undercoded.relabel.findings.masking import masking_check as masking_check
@@ -13,3 +13,4 @@ from undercoded.relabel.findings.priors import local_sensitivity as local_sensit
 from undercoded.relabel.findings.priors import prior_scenarios as prior_scenarios
 from undercoded.relabel.findings.scenarios import coding_scenarios as coding_scenarios
 from undercoded.relabel.findings.screening import screening_yield as screening_yield
+from undercoded.relabel.findings.validation import validation as validation

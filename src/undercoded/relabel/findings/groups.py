@@ -77,21 +77,23 @@ def subgroups(model: PUMixture, X: Any = None, seed: Seed = 0) -> tuple[Subgroup
     >>> by_group.differences[0].missed_share.high < 0  # The north misses fewer.
     True
     """
-    fit, (rng,) = model.fit_on(X), generators(seed, 1)
+    fit = model.fit_on(X)
     if not fit.groupings:
         raise UndercodedError("Fit the model with `groups`, so that each has its own coding rate.")
-    # Cell 2 j holds the unlabelled patients of level j, and cell 2 j + 1 its coded ones.
-    cells = [2 * grouping.level + fit.patients.labelled for grouping in fit.groupings]
-    each = zip(fit.groupings, cells, fit.tallies(cells, rng), strict=True)
+    each = zip(fit.groupings, group_tallies(fit, seed), strict=True)
     return tuple(_summarise(fit, *column) for column in each)
 
 
-def _summarise(fit: Fit, grouping: Grouping, cell: Ints, found: Tally) -> Subgroups:
-    levels, counts = grouping.levels, np.bincount(cell, minlength=found.sizes.size)
-    coded, patients = counts[1::2], counts[::2] + counts[1::2]
-    # Bounds come from whole patients as they were drawn, and means from counts that add up.
-    draws = found.draws if fit.survey else np.rint(found.draws)
-    found = found._replace(cases=_scaled_to_headline(fit, cell, found), draws=draws)
+def group_tallies(fit: Fit, seed: Seed) -> list[Tally]:
+    """For each column. Cell 2 j holds the uncoded patients of level j, and the next its coded."""
+    cells = [2 * grouping.level + fit.patients.labelled for grouping in fit.groupings]
+    tallies = fit.tallies(cells, generators(seed, 1)[0]) if cells else []
+    return [scaled_to_headline(fit, *it) for it in zip(cells, tallies, strict=True)]
+
+
+def _summarise(fit: Fit, grouping: Grouping, found: Tally) -> Subgroups:
+    levels, patients = grouping.levels, np.bincount(grouping.level)
+    coded = np.bincount(grouping.level, fit.patients.labelled)
     coded_shares, least, _ = np.transpose(found.estimates(coded_share)).tolist()
     is_floor, errors = fit.level.is_floor, [None] * len(levels)
     if fit.survey and fit.weighed.sample:
@@ -139,8 +141,8 @@ def _gaps(found: Tally, figures: Figures, pairs: list[tuple[int, int]]) -> list[
     return found.estimates(differences, are_shares=False) if pairs else []
 
 
-def _scaled_to_headline(fit: Fit, cell: Ints, found: Tally) -> Floats:
-    """Each cell's cases, with those in doubt scaled so that the groups add up."""
+def scaled_to_headline(fit: Fit, cell: Ints, found: Tally, is_by_code: bool = True) -> Tally:
+    """With the cases in doubt scaled to add up: on each side, if the cells part by the code."""
     sample = fit.weighed.sample
     answer = np.nan_to_num(sample.answer) if sample else fit.patients.labelled
     known = totals_in(cell, fit.weight * answer)
@@ -153,7 +155,11 @@ def _scaled_to_headline(fit: Fit, cell: Ints, found: Tally) -> Floats:
         predicted = totals_in(cell, fit.weight * fit.probability * np.isnan(sample.answer))
         rest = (trust * rest + predicted) / (trust + 1)
     hidden = fit.level.hidden_share.mean * found.sizes[::2].sum()
-    totals = hidden, fit.level.prevalence.mean * found.sizes.sum() - hidden
-    for side, total in enumerate(totals):
-        rest[side::2] *= max(total - known[side::2].sum(), 0) / max(rest[side::2].sum(), 1e-12)
-    return np.minimum(known + rest, found.sizes)
+    cases = fit.level.prevalence.mean * found.sizes.sum()
+    totals = [hidden, cases - hidden] if is_by_code else [cases]
+    for first, total in enumerate(totals):
+        side = slice(first, None, len(totals))
+        rest[side] *= max(total - known[side].sum(), 0) / max(rest[side].sum(), 1e-12)
+    # Bounds come from whole patients as they were drawn, and means from counts that add up.
+    draws = found.draws if fit.survey else np.rint(found.draws)
+    return found._replace(cases=np.minimum(known + rest, found.sizes), draws=draws)

@@ -7,8 +7,10 @@ import numpy as np
 from undercoded.compute.arrays import Bools
 from undercoded.compute.seeds import Seed, generators
 from undercoded.errors import UndercodedError
+from undercoded.relabel.evidence.tilt import tilt_to
 from undercoded.relabel.limits import MOST_LABEL_SETS
 from undercoded.relabel.mixture import PUMixture
+from undercoded.relabel.odds import log_odds
 
 
 class LabelSets(NamedTuple):
@@ -22,7 +24,8 @@ def label_sets(model: PUMixture, X: Any = None, n_sets: int = 20, seed: Seed = 0
     """Draw plausible answers to "who is a case?", which needs a level.
 
     Run the analysis once with each set and pool the results, as after multiple imputation.
-    Unlike a cut at 0.5, the sets hold the right number of cases on average.
+    Unlike a cut at 0.5, the sets hold the right number of cases on average. They suit an analysis
+    whose other columns were all features, or were given to `fit` as `exposure` or `adjust`.
 
     Parameters
     ----------
@@ -52,5 +55,8 @@ def label_sets(model: PUMixture, X: Any = None, n_sets: int = 20, seed: Seed = 0
             "Label sets need the number of cases, and codes alone give only a floor; fit with "
             'tests, a chart review or a known range, or with coding="random" if cases are coded so.'
         )
-    everyone = np.arange(fit.probability.size)
-    return np.hstack([cases for _, cases in fit.cases(everyone, n_sets, rng)])
+    everyone, tilts = np.arange(fit.probability.size), None
+    if (study := fit.request.evidence.study) and (sample := fit.weighed.sample):
+        sample = sample._replace(odds=log_odds(fit.weighed.predicted))
+        tilts = tilt_to(sample, fit.patients.labelled, fit.weight, study.terms).drawn(n_sets, rng)
+    return np.hstack([cases for _, cases in fit.cases(everyone, n_sets, rng, tilts)])

@@ -3,6 +3,7 @@
 from typing import Any
 
 from undercoded.report.sections import (
+    associations,
     convergence,
     evidence,
     labs,
@@ -13,6 +14,7 @@ from undercoded.report.sections import (
     scenarios,
     screening,
     subgroups,
+    validation,
 )
 from undercoded.report.sections.section import Section
 
@@ -21,6 +23,8 @@ SECTIONS: tuple[Section[Any], ...] = (
     review.REVIEW,
     review.CALIBRATION,
     evidence.TESTS,
+    associations.ASSOCIATIONS,
+    validation.VALIDATION,
     evidence.SOURCES,
     evidence.SURVEY,
     labs.LABS,

@@ -7,11 +7,12 @@ from matplotlib.axes import Axes
 
 from undercoded.compute.arrays import Ints
 from undercoded.relabel.estimate import Estimate
-from undercoded.relabel.findings.review import Band, ReviewFindings, calibration
+from undercoded.relabel.findings.review import KINDS, Agreement, Band, ReviewFindings, calibration
 from undercoded.relabel.fit import Fit
 from undercoded.report.disclosure.threshold import (
     Json,
     Threshold,
+    only_widened,
     significant,
     widened,
     with_digits,
@@ -20,22 +21,35 @@ from undercoded.report.plots.canvas import GREEN, GREY, Key, Panel, Plot
 from undercoded.report.plots.marks import percent_scale
 from undercoded.report.sections.section import Section
 
-_KINDS = ("yes", "no", "cannot_tell", "blank")
 _MOST_BANDS = 5
 
 
 def _disclose(found: ReviewFindings, fit: Fit, threshold: Threshold) -> ReviewFindings:
-    counts = [found.answers[kind] or 0 for kind in _KINDS]
+    counts = [found.answers[kind] or 0 for kind in KINDS]
     answers = {"charts": threshold.count(sum(counts))}
-    for kind, count, is_hidden in zip(_KINDS, counts, threshold.withheld(counts), strict=True):
+    for kind, count, is_hidden in zip(KINDS, counts, threshold.withheld(counts), strict=True):
         answers[kind] = None if is_hidden else count
     assert fit.review
     checked = fit.probability[fit.review.answered & fit.patients.labelled].astype(np.intp)
     kinds = np.bincount(checked, minlength=2)
     true_codes = shareable_true_codes(found.positive_predictive_value, kinds, threshold)
-    before = found.hidden_share_before, found.prevalence_before
-    sensitivity = with_digits(found.sensitivity, 3)
-    return ReviewFindings(answers, sensitivity, true_codes, *before, found.recalibration)
+    return found._replace(
+        answers=answers,
+        sensitivity=with_digits(found.sensitivity, 3),
+        positive_predictive_value=true_codes,
+        agreement=found.agreement and _agreement(found.agreement, threshold),
+    )
+
+
+def _agreement(found: Agreement, threshold: Threshold) -> Agreement | None:
+    """In steps too coarse to count the disputes, or the cases that both reviewers found."""
+    if threshold.min_count == 1:
+        return found._replace(share=widened(found.share, 0.001))
+    if threshold.is_small(found.charts or 0):
+        return None
+    step = max(threshold.step(found.charts or 0), 0.05)
+    kappa = found.kappa and only_widened(found.kappa, step)
+    return Agreement(found.charts, only_widened(found.share, step), kappa)
 
 
 def shareable_true_codes(

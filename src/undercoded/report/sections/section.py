@@ -11,6 +11,7 @@ from undercoded.report.plots.canvas import Plot
 from undercoded.storage.records import from_plain
 
 Found = TypeVar("Found")
+Table = list[list[str]]  # A header, and then rows.
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,7 @@ from undercoded.report.disclosure.threshold import (
 )
 from undercoded.report.plots.canvas import BLUE, ORANGE, Key, Plot
 from undercoded.report.plots.marks import FLOOR_KEYS, rows_panel, share_row
-from undercoded.report.sections.section import Section, answer_in
-
-Table = list[list[str]]  # A header, and then rows.
+from undercoded.report.sections.section import Section, Table, answer_in
 
 _MOST_DRAWN = 20
 
