@@ -8,6 +8,7 @@ exposure is drawn from the truth with an odds ratio of 3, so that no feature exp
 
 import sys
 import warnings
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
@@ -29,11 +30,12 @@ def log_odds_ratio(terms, outcome):
 
 
 def by_ppi(terms, truth, predicted, rng):
-    """Its charts are a random sample, as it requires."""
+    """Its charts are a random sample, as it requires. Draws on which it fails are left out."""
     design, is_read = np.c_[terms, np.ones(len(terms))], rng.permutation(len(terms)) < CHARTS
     read = design[is_read], 1.0 * truth[is_read], 1.0 * predicted[is_read]
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), suppress(np.linalg.LinAlgError):
         return ppi_logistic_pointestimate(*read, design[~is_read], 1.0 * predicted[~is_read])[0]
+    return np.nan
 
 
 def holds(estimate, value):
@@ -83,7 +85,7 @@ def measure(number, run, table, exposure, draws):
             }
         )
     errors = ["ours", "label sets", "ppi_py", "codes"]
-    summary = pl.DataFrame(rows).select(c(*errors).median(), pl.exclude(errors).mean())
+    summary = pl.DataFrame(rows).select(c(*errors).fill_nan(None).median(), pl.exclude(errors).mean())
     return {"exposure": exposure, "run": run["run"], "task": run["task"]} | summary.row(
         0, named=True
     )

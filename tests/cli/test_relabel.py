@@ -192,7 +192,7 @@ def test_answers_need_their_key_and_their_cohort(study, refused):
     study.filled.write_csv(study.sheet)
     study.frame[1:].write_csv(study.table)
     assert "other patients" in refused(*command)
-    key.write_text(key.read_text().replace('"format_version": 2', '"format_version": 3'))
+    key.write_text(key.read_text().replace('"format_version": 3', '"format_version": 4'))
     assert "newer undercoded" in refused(*command)
     key.write_text("{")
     assert "cut short" in refused(*command)

@@ -44,7 +44,7 @@ class Model(NamedTuple):
     """The mixture's `positions`, (chains, draws, parameters), and the level that goes with them.
 
     Where there were tests or charts, the probabilities are those that they taught, and a `rule`
-    decides whom it can.
+    decides whom it can. `is_taught` is whether they can tell who is a case.
     """
 
     family: Family
@@ -53,6 +53,11 @@ class Model(NamedTuple):
     description: Description
     learned: Learned | None = None
     rule: str | None = None
+    is_taught: bool = False
+
+    @property
+    def can_rank(self) -> bool:
+        return self.description.is_identified or self.is_taught
 
     def ranking(self, values: Floats) -> Array:
         """(rows,) float32: the mixture's mean log odds."""
@@ -89,8 +94,7 @@ class Model(NamedTuple):
 
     def is_case(self, probability: Floats) -> Bools:
         """Who is relabelled at these probabilities: nobody, if nothing can say who is a case."""
-        can_tell = self.description.is_identified or self.learned is not None
-        return np.asarray((probability >= CUT) & can_tell)
+        return np.asarray((probability >= CUT) & self.can_rank)
 
     def log_prior(self, prior: Prior) -> Floats:
         """(chains, draws): each position's log density under `prior`, up to a constant."""

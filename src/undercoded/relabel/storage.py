@@ -34,6 +34,7 @@ def to_stored(model: Model, fit: Fit | None, **fields: Any) -> Stored:
     fields |= {
         "family": model.family.name,
         "rule": model.rule,
+        "is_taught": model.is_taught,
         **level,
         **model.description._asdict(),
     }
@@ -49,7 +50,8 @@ def from_stored(stored: Stored) -> Model:
     level = from_plain(Level, {**fields, **arrays})
     learned = from_arrays(Learned, "learned", arrays) if "learned.slopes" in arrays else None
     description = from_plain(Description, fields)
-    return Model(family, arrays["positions"], level, description, learned, fields["rule"])
+    taught = learned, fields["rule"], fields["is_taught"]
+    return Model(family, arrays["positions"], level, description, *taught)
 
 
 def _blurred(level: Level) -> Level:

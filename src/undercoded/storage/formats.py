@@ -63,9 +63,9 @@ def _model_4(model: Content) -> Content:
 
 
 def _model_5(model: Content) -> Content:
-    """Say that nothing is known of a frame for the next wave of charts."""
+    """Say that only tests taught a mixture, and that it has no frame for a next wave of charts."""
     if model["kind"] == "PUMixture":
-        model["fields"]["frame"] = None
+        model["fields"] |= {"is_taught": "learned.slopes" in model["arrays"], "frame": None}
     return model
 
 
@@ -97,6 +97,7 @@ def _summary_4(summary: Content) -> Content:
         return summary
     if summary.get("review"):
         summary["review"] |= {"waves": 1, "more_charts": [], "agreement": None}
+        summary["review"]["can_rank"] = summary["is_identified"] or bool(summary["tests"])
     return summary | {"validation": [], "associations": []}
 
 

@@ -37,6 +37,9 @@ _LOOKS = {
     PATIENTS: rb"%b,labelled,probability,relabelled\n(?:%b,[01],%b,[01]\n)++"
     % (_CELL, _CELL, _NUMBER)
     + rb"|%b,x,y,cluster,almost_no_data\n(?:%b(?:,%b){4}\n)++" % (_CELL, _CELL, _NUMBER),
+    WORKLIST: rb"%b,rank,probability,reason_1,reason_2,reason_3(?:,%b)+\n(?:%b(?:,%b)++\n)++"
+    % (_CELL, _CELL, _CELL, _CELL),
+    FRAME: rb"id,probability,weight,labelled,read,tested\n(?:%b(?:,%b){5}\n)++" % (_CELL, _NUMBER),
     LABEL_SETS: rb"%b(?:,set_\d+)+\n(?:%b(?:,[01])++\n)++" % (_CELL, _CELL),
     "importances.csv": rb"first,second,column,importance,value,measured,chance,p_value,differs_in\n"
     rb"(?:%b(?:,%b){8}\n)++" % (_CELL, _CELL),

@@ -148,8 +148,8 @@ class Relabelling(Reported):
     @cached_property
     def worklist(self) -> pl.DataFrame | None:
         """The likeliest patients with no code and no answer, each with reasons and values."""
-        can_rank = self.model.is_identified_ or self.answer.is_measured
-        return worklist(self.model.fit_, self.table, self.settings["worklist"] * can_rank)
+        fit = self.model.fit_
+        return worklist(fit, self.table, self.settings["worklist"] * fit.model.can_rank)
 
     @property
     def tests(self) -> ResultFindings | None:

@@ -92,7 +92,7 @@ class ChartReview:
         clear_unfinished(sheet.parent)
         check_outputs([sheet])
         key, sheets = key_beside(sheet), self.sheets_at(sheet)
-        paths = [*sheets, *(it.with_suffix(".html") for it in sheets), key]
+        paths = [*sheets, key, *(it.with_suffix(".html") for it in sheets)]
         check_outputs(paths)
         if sheet.suffix.lower() != ".csv" or any(it.name in RELABEL_FILES for it in paths):
             raise UndercodedError(

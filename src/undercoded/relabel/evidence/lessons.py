@@ -11,12 +11,14 @@ from undercoded.relabel.model import Model
 from undercoded.relabel.odds import log_odds, shift_to_share
 from undercoded.relabel.patients import Patients
 from undercoded.relabel.scoring import ROWS_A_TASK, SCORING_DRAWS
+from undercoded.relabel.selection import weighted_auc
 from undercoded.table.blocks import blocks
 
 _ENOUGH = 20_000  # Patients, to set the terms' scales.
 _TRUSTED = 0.6  # Of the mixture's log odds, before any chart.
 _AFTER_TESTS = 0.3  # Of the priors' scales: tests have taught most of what the features say.
 _BENDS_FREEDOM = 5  # Of their t priors: a lab seldom decides by a U shape.
+_BEYOND_CHANCE = 3  # Standard errors of the AUC.
 _FEWEST_CODED = 20  # Charts, to tell which codes are false and not only how many.
 _CODED_SLOPE, _CODED_SCALES = 0.5, np.array([2.0, 0.5])
 
@@ -74,6 +76,16 @@ class Pupil(NamedTuple):
 
     def _terms(self, rows: Ints) -> Array:
         return self.known.predictors.terms(self.patients.values[rows], self.ranking[rows])
+
+
+def beats_chance(odds: Floats, answer: Floats) -> bool:
+    """Whether the `odds`, each made without its own answer, clearly rank the yeses first."""
+    is_read = ~np.isnan(answer)
+    yeses, noes = (answer == 1).sum(), (answer == 0).sum()
+    if not (yeses and noes):
+        return False
+    auc = weighted_auc(odds[is_read], answer[is_read] == 1, np.ones(yeses + noes))
+    return bool(auc > 0.5 + _BEYOND_CHANCE * np.sqrt((yeses + noes + 1) / (12 * yeses * noes)))
 
 
 def odds_of_codes(odds: Floats, answer: Floats) -> Floats:

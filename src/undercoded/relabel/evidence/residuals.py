@@ -161,7 +161,7 @@ def shifts_to_counts(
             continue
         share = (cases - weight[side] @ np.nan_to_num(sample.answer[side])) / rest.sum()
         # A share of 0 or 1 among the answers would make everyone certain, and erase the ranking.
-        margin = _DOUBT / max((side & ~is_open).sum(), 1)
+        margin = _DOUBT / max((side & ~is_open).sum(), 1) * bool(np.ptp(odds[side]))
         shifts.append(
             shift_to_share(odds[side & is_open], np.clip(share, margin, 1 - margin), rest)
         )

@@ -69,8 +69,12 @@ def judge_evidence(weighed: Weighed, doubts: Sequence[Doubt], coded: Bools) -> V
     if not weighed.tested:  # Tests teach a ranking of their own.
         reasons += [doubt.reason for doubt in doubts if doubt.is_of_ranking]
         if any(doubt.is_fatal for doubt in doubts):
-            who = "the ranking rests on the charts" if source == "review" else "no label changes"
-            reasons.append(f"The codes cannot say who is a case, so {who}.")
+            who = "only the charts change a label" if source == "review" else "no label changes"
+            reasons.append(
+                "The codes cannot say who is a case, so the ranking rests on the charts."
+                if weighed.model.is_taught
+                else f"The model cannot say who is a case, so {who}."
+            )
     status: Status = "weak" if is_wide or is_shaken else "ok"
     return Verdict(status, tuple(reasons), f"The estimate assumes {_ASSUMES[source]}.")
 

@@ -9,7 +9,7 @@ from undercoded.compute.arrays import Bools, Floats
 from undercoded.compute.progress import announce
 from undercoded.relabel.estimate import Estimate
 from undercoded.relabel.evidence.given import Evidence
-from undercoded.relabel.evidence.lessons import Pupil, odds_of_codes
+from undercoded.relabel.evidence.lessons import Pupil, beats_chance, odds_of_codes
 from undercoded.relabel.evidence.level import Level, measured_level
 from undercoded.relabel.evidence.residuals import Sample
 from undercoded.relabel.evidence.review import Recalibration, Reviewed, correct_by_review
@@ -99,7 +99,9 @@ def weigh(
 
     answer = np.full(coded.size, np.nan)
     if tested := tests[0] if tests else None:
-        model = model._replace(level=measured[0], learned=tested.learned, rule=tested.results.rule)
+        model = model._replace(
+            level=measured[0], learned=tested.learned, rule=tested.results.rule, is_taught=True
+        )
         probability, answer = tested.predicted, tested.results.answer
     elif above := [it for it in known if it.prevalence.high >= floor]:
         share, weight = above[0].hidden_share.mean, weights_in(survey, coded.size)[~coded]
@@ -142,7 +144,9 @@ def weigh_charts(
 
     level = measured_level("review", review, before.levels[-1])
     model = before.model._replace(
-        level=level._replace(recalibration=review.recalibration), learned=pupil.learned(fitted, rng)
+        level=level._replace(recalibration=review.recalibration),
+        learned=pupil.learned(fitted, rng),
+        is_taught=bool(tested) or beats_chance(odds[~coded], charts[~coded]),
     )
     is_refuted = coded & (found == 0) & (review.positive_predictive_value is None)
     answer = np.where(is_refuted, 0, review.sample.answer)

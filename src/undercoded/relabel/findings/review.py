@@ -37,7 +37,10 @@ class MoreCharts(NamedTuple):
 
 
 class ReviewFindings(NamedTuple):
-    """`answers` counts the charts with each kind of answer. The `before`s rest on the codes."""
+    """`answers` counts the charts with each kind of answer. The `before`s rest on the codes.
+
+    `can_rank` is whether the codes, tests or charts can tell which unread patient is a case.
+    """
 
     answers: dict[str, int | None]
     sensitivity: Estimate
@@ -45,6 +48,7 @@ class ReviewFindings(NamedTuple):
     hidden_share_before: Estimate
     prevalence_before: Estimate
     recalibration: Recalibration
+    can_rank: bool
     waves: int
     more_charts: tuple[MoreCharts, ...]
     agreement: Agreement | None
@@ -72,6 +76,7 @@ def review_findings(fit: Fit, pairs: Sequence[tuple[bool, bool]]) -> ReviewFindi
         hidden_share_before=fit.by_codes.hidden_share,
         prevalence_before=fit.by_codes.prevalence,
         recalibration=review.recalibration,
+        can_rank=fit.model.can_rank,
         waves=len(fit.waves),
         more_charts=tuple(more),
         agreement=agreement(np.array(pairs, bool)) if pairs else None,
