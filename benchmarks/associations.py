@@ -85,7 +85,9 @@ def measure(number, run, table, exposure, draws):
             }
         )
     errors = ["ours", "label sets", "ppi_py", "codes"]
-    summary = pl.DataFrame(rows).select(c(*errors).fill_nan(None).median(), pl.exclude(errors).mean())
+    summary = pl.DataFrame(rows).select(
+        c(*errors).fill_nan(None).median(), pl.exclude(errors).mean()
+    )
     return {"exposure": exposure, "run": run["run"], "task": run["task"]} | summary.row(
         0, named=True
     )

@@ -123,10 +123,9 @@ def progress(answer: Answer, review: ReviewFindings) -> list[str]:
     width = 100 * (answer.prevalence.high - answer.prevalence.low)
     sentences = [f"The interval for the prevalence is {width:.2g} percentage points wide."]
     if more := review.more_charts:
-        first, *rest = (f"{100 * it.width:g}" for it in more)
-        others = [f"{count(it.charts)} to {to}" for it, to in zip(more[1:], rest, strict=True)]
-        steps = listed([f"{count(more[0].charts)} more charts would bring it to {first}", *others])
-        sentences.append(f"About {steps}.")
+        widths = listed((f"{100 * it.width:g}" for it in more), "or")
+        charts = listed((count(it.charts) for it in more), "or")
+        sentences.append(f"To reach {widths} would take about {charts} more charts.")
     return sentences
 
 

@@ -17,6 +17,7 @@ from undercoded.report.sections.section import Section, Table
 
 _MOST_DRAWN, _WIDEST = 12, 50
 _TICKS = (1.1, 1.2), (1.25, 1.5, 2), (2, 4, 8), (3, 10, 30)
+_COARSE = "Where few patients lack a value, the figures are rounded to two digits."
 _FEW = "Figures are withheld where they would count a few patients. The analyst has them."
 
 
@@ -72,7 +73,10 @@ def _disclose(
             changes |= dict.fromkeys(["odds_ratio", "risk_ratio", "risk_difference"])
             changes["caveat"] = _FEW
         own = [it._replace(**changes) for it in rows if it.exposure == exposure.name]
-        shown += with_digits(own, 2 if threshold.of_people.is_small(*people[:2]) else 3)
+        # Unadjusted, they would give the few who lack a value, as the rest of the totals.
+        if is_coarse := threshold.of_people.is_small(*people[:2]) and not study.others(exposure):
+            own = [it._replace(caveat=f"{it.caveat or ''} {_COARSE}".strip()) for it in own]
+        shown += with_digits(own, 2 if is_coarse else 3)
     return tuple(without(shown, small))
 
 
