@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from tests.report.chromium import CHROMIUM
 from undercoded.simulate import demo_cohort
 from undercoded.workflows import compare, map_patients, relabel
 
@@ -16,7 +17,7 @@ PATIENTS, RARE = 1500, 7
 
 @pytest.fixture(scope="session")
 def planted(tmp_path_factory):
-    X, labelled, _ = demo_cohort(300, PATIENTS - 300)
+    X, labelled, truth = demo_cohort(300, PATIENTS - 300)
     site = np.array([ODD_LEVEL] * 880 + ["south"] * 613 + ["Rareville"] * RARE, dtype=object)
     site = np.random.default_rng(1).permutation(site)
     row = pl.int_range(pl.len())
@@ -34,6 +35,7 @@ def planted(tmp_path_factory):
     return SimpleNamespace(
         path=path,
         table=table,
+        truth=truth,
         script=SCRIPT,
         odd_level=ODD_LEVEL,
         secrets=["ZQ73", "Rareville", "98765", "98,765", "dr-secret", "patients-2031"],
@@ -44,8 +46,15 @@ def planted(tmp_path_factory):
 def runs(planted, tmp_path_factory):
     """For each command, its `results` and the folder `out` that it wrote."""
     path, folder = planted.path, tmp_path_factory.mktemp("runs")
+    studied = planted.table.rename({"bun": SCRIPT}).with_columns(
+        exam=pl.when(pl.int_range(PATIENTS) % 3 > 0).then(pl.Series(planted.truth)),
+        arm=pl.Series([ODD_LEVEL, "other"] * (PATIENTS // 2)),
+        high=pl.col("hba1c") > 8,
+    )
+    named = {"exposure": ["arm", "site", SCRIPT], "adjust": [SCRIPT], "definitions": ["high"]}
     results = {
         "relabel": relabel(path, "coded", id="mrn", groups=["site"], map=True, coding="random"),
+        "study": relabel(studied, "coded", id="mrn", truth="exam", groups=["site"], **named),
         "floor": relabel(path, "coded", id="mrn", groups=["site"]),
         "map": map_patients(path, id="mrn", colour=["site", "coded", "hemoglobin"]),
         "compare": compare(path, "site", id="mrn", permutations=99),
@@ -55,6 +64,15 @@ def runs(planted, tmp_path_factory):
     return {name: SimpleNamespace(results=it, out=folder / name) for name, it in results.items()}
 
 
-@pytest.fixture(params=["relabel", "floor", "map", "compare"])
+@pytest.fixture(params=["relabel", "study", "floor", "map", "compare"])
 def run(request, runs):
     return runs[request.param]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=quiet)
