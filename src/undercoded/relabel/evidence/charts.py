@@ -19,6 +19,7 @@ _CHARTS_A_STRATUM = 6
 _EVEN_SHARE = 0.25  # Of the unlabelled patients' charts, spread without regard to the model.
 _SHARES, _BEST_AUC = (0.02, 0.5), 0.97  # A design that banks on more is brittle.
 _COMMON_SHARES = (0.05, 0.1, 0.2, 0.4)
+_KEPT = 0.7
 _LIGHTEST = 0.1  # No patient is drawn as if a survey's weight were less.
 
 
@@ -178,6 +179,9 @@ def design(frame: Frame, uncoded: int, coded: int, rng: np.random.Generator) -> 
             chance[members] = count / max(members.size, 1)
     pools += bands if is_stratified else [(ranked[among], uncoded)]
     if variances is not None:
+        if frame.auc:  # The disease is often harder to rank than the code.
+            weaker = _variances(risk, frame.plausible_shares, 0.5 + _KEPT * (frame.auc - 0.5))
+            variances = np.r_[variances, weaker]
         shares = frame.weight[ranked] / frame.weight[~frame.labelled].sum()
         variances = variances @ (shares**2 * (1 / chance[ranked] - 1)) * for_fitting(uncoded)
     return Design(chance, stratum, pools, variances)

@@ -10,9 +10,9 @@ from undercoded.compute.arrays import Bools, Floats
 CODED_SHARE = 0.125  # Of a first wave's charts, and the least of a later one's.
 WIDTH = 2 * 1.96
 _ASSUMED_TRUE_CODES = 0.9
-# A width falls as this power of the charts: the first if the features say nothing, and the second
-# if they decide. Both lie above a half, since charts teach as well as count.
-_POWERS = 0.55, 1.0
+# A width falls as a power of the charts. That lies above a half, since charts teach as well as
+# count, and it is greater the more the features explain and the fewer charts have taught them.
+_POWER, _LEARNING, _FEW = 0.55, 7.0, 50
 
 Pair = tuple[float, float]
 
@@ -48,10 +48,11 @@ class Outlook(NamedTuple):
 
         Before any answer, the hidden share's own width must be given as `first`.
         """
-        power = np.interp(self.reached.explained, (0, 1), _POWERS)
+        read = max(self.read[0], _FEW)
+        power = _POWER + _LEARNING * self.reached.explained / (read * (read + uncoded)) ** 0.25
         hidden = self._narrowed(0, uncoded, power) if first is None else first
         if self.read[1] or not coded:
-            true_codes = self._narrowed(1, coded, _POWERS[0])
+            true_codes = self._narrowed(1, coded, _POWER)
         else:
             doubt = _ASSUMED_TRUE_CODES * (1 - _ASSUMED_TRUE_CODES)
             true_codes = WIDTH * np.sqrt(doubt * (1 / coded - 1 / self.unread[1]))
