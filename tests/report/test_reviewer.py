@@ -24,7 +24,7 @@ def study(tmp_path_factory):
         return relabel(table, "coded", id="mrn", family="t", out=out, **options)
 
     run()
-    (drawn := review(out, 30, double=0.2)).write(out / "charts.csv")
+    (drawn := review(out, 30, double=0.2, question="<i>Gout</i>?")).write(out / "charts.csv")
     return SimpleNamespace(out=out, run=run, drawn=drawn, answers=truth[drawn.sample.rows])
 
 
@@ -42,7 +42,7 @@ def test_keys_answer_through_a_reload_and_the_saved_sheet_counts(browser, study,
             if j == 12:
                 page.reload()
                 page.keyboard.press("Control+c")
-            assert page.inner_text("#id") == ids[j]
+            assert page.inner_text("#id") == ids[j] == ODD.format(study.drawn.sample.rows[j])
             page.keyboard.press("y" if j == 29 else key)
         page.keyboard.press("Delete")
         page.keyboard.press("ArrowLeft")
@@ -73,6 +73,7 @@ def test_a_held_key_or_a_double_click_answers_one_chart_on_a_phone_too(browser, 
 
 def test_the_page_holds_nothing_but_what_the_sheet_does(browser, study):
     with opened(browser, study.out / "charts.html") as page:
+        assert page.inner_text("h1") == "<i>Gout</i>?"
         data = page.evaluate("JSON.parse(document.getElementById('data').textContent)")
     assert data.keys() == {"ids", "rows", "file", "store"}
     assert [*map(tuple, data["rows"][1:])] == study.drawn.sheet.rows()

@@ -28,6 +28,8 @@ RUNS = {
     "tested": f"relabel table.csv --label coded {LABS} --truth exam --weights w --family t",
     "rule": f"relabel table.csv --label coded {LABS} --rule albumin_ratio>=30 --family t",
     "known": f"relabel table.csv --label coded {LABS} --known-sensitivity 0.3 0.5 --family t",
+    "waves": f"relabel table.csv --label coded {LABS} --exposure sex --definitions by_lot "
+    "--reviewed charts.csv wave2.csv wave2.second.csv",
     "not_identified": "relabel table.csv --label by_lot --features hba1c --family t",
     "few": "relabel table.csv --label rare --features hba1c --family t",
     "with_map": f"relabel table.csv --label coded {LABS} --family t --map",
@@ -36,11 +38,16 @@ RUNS = {
     "forest_map": "map table.csv --features hba1c albumin_ratio sex",
     "compare": "compare table.csv --by coded --features hba1c albumin_ratio sex --permutations 99",
 }
+WAVES = {
+    "groups": "--charts 60 --out charts.csv",
+    "reviewed": "--charts 80 --double 0.25 --out wave2.csv",
+}
 # Pages are drawn from the summary, and the rest would only add weight.
-NOT_KEPT = ["**/*.html", "*/label_sets.csv", "large.csv", "study/truth.csv"]
+NOT_KEPT = ["**/*.html", "*/label_sets.csv", "*/worklist.csv", "large.csv", "study/truth.csv"]
 ONLY_KEPT_FOR = {
     "model.undercoded": ("groups", "t", "reviewed", "tested", "rule", "known", "few", "map"),
     "patients.csv": ("groups", "reviewed"),
+    "review_frame.csv": ("reviewed",),
 }
 
 
@@ -100,11 +107,13 @@ def write_commands(folder):
     run("cohort study/study.toml --out study/cohort.csv")
     for name, command in RUNS.items():
         run(f"{command} --out {name}")
-        if name == "groups":
-            run("review groups --charts 60 --out charts.csv")
-            sheet = pl.read_csv(folder / "charts.csv")
-            sheet = sheet.with_columns(answer=pl.col("patient_id").replace_strict(truth))
-            sheet.write_csv(folder / "charts.csv")
+        if name in WAVES:
+            run(f"review {name} {WAVES[name]}")
+            for path in folder.glob(WAVES[name].split()[-1].replace(".csv", "*.csv")):
+                sheet = pl.read_csv(path)
+                sheet.with_columns(answer=pl.col("patient_id").replace_strict(truth)).write_csv(
+                    path
+                )
     for path in [path for pattern in NOT_KEPT for path in folder.glob(pattern)]:
         path.unlink()
 

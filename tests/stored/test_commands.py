@@ -70,6 +70,15 @@ def test_a_sheet_keeps_its_answers_and_a_results_folder_is_replaced(folder, tmp_
     assert (charts["probability"] == (charts["answer"] == "yes")).all()
 
 
+@each("wave2.csv")
+def test_a_frame_gives_the_wave_that_it_gave_and_both_waves_count(folder):
+    drawn, key = review(folder / "reviewed", charts=80).key, stored(folder / "wave2.key.json")
+    assert [chart._asdict() for chart in drawn.charts] == close_to(key["charts"])
+    sheets = [folder / "charts.csv", *folder.glob("wave2*.csv")]
+    results = relabel(folder / "table.csv", "coded", features="hba1c", family="t", reviewed=sheets)
+    assert (results.answers["charts"], results.review.agreement.charts) == (140, 20)
+
+
 @each("study/study.toml")
 def test_a_study_file_gives_the_table_that_it_gave(folder, tmp_path):
     cohort = build_cohort(folder / "study.toml", out=tmp_path / "cohort.csv")

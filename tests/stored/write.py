@@ -43,6 +43,7 @@ def main(folder):
     charts.write(folder / "charts.csv")
     answers = pl.Series("answer", truth[charts.sample.rows]).cast(pl.Int8)
     charts.sheet.with_columns(answers).write_csv(folder / "charts.csv")
+    (folder / "charts.html").unlink()
     write_commands(folder / "commands")
 
 

@@ -171,3 +171,33 @@ def test_a_width_says_how_many_charts_to_draw(study, capsys):
 def test_a_wave_that_cannot_be_drawn_is_refused(study, run, options, message):
     with pytest.raises(UndercodedError, match=message):
         review(study.runs[run], **options)
+
+
+def test_a_reviewer_of_another_wave_may_settle_disputes_without_raising_the_agreement(study):
+    first, wave = study.read("wave1.csv"), study.read("wave2.csv")
+    second = first[:10].with_columns(reviewer=2, answer=pl.lit("no"))
+    before = study.run("wave1.csv", study.saved("second.csv", second)).review.agreement
+    senior = pl.concat([wave, first[:10].filter(answer="yes")]).with_columns(reviewer=pl.lit("Ann"))
+    assert before.share.mean < 1
+    assert (
+        study.run("wave1.csv", "second.csv", study.saved("ann.csv", senior)).review.agreement
+        == before
+    )
+
+
+def test_a_large_draw_that_was_abandoned_takes_no_joined_sheet(study):
+    review(study.runs[0], 900, seed=9).write(study.out / "abandoned.csv")
+    joined = pl.concat(map(study.read, ["wave1.csv", "wave2.csv"]))
+    assert study.run(study.saved("all.csv", joined)).review.waves == 2
+
+
+def test_forgotten_blank_and_repeated_sheets_are_pointed_out(study, capsys):
+    assert study.runs[2].sheets.notices == ()
+    forgotten, blank = study.run(
+        "wave1.csv", study.saved("blank.csv", study.drawn[0].sheet)
+    ).sheets.notices
+    assert ("wave2.key.json" in forgotten, "blank.csv has no answer" in blank) == (True, True)
+    assert "wave2" not in str(study.run("wave1.csv").shareable)
+    for name in "a.csv", "b.csv":
+        main(["review", str(study.out), "--charts", "20", "--out", str(study.out / name)])
+        assert ("20 of these charts are in" in capsys.readouterr().out) == (name == "b.csv")

@@ -31,8 +31,13 @@ def test_the_likeliest_come_first_each_with_their_own_reason(table, evidence, tm
     assert listed["exam"].is_nan().all() == ("truth" in evidence)
     assert (listed["sugar"] == listed["sugar_right"]).all()
     assert (listed["reason_1_"] == listed["reason_1_right"]).all()
-    expected = listed["kind"].replace_strict({0: "", 1: "high sugar", 2: "low iron"})
-    assert (listed["reason_1"] == expected).mean() > 0.97
+    expected = listed["kind"].replace_strict({0: "", 1: "sugar", 2: "iron"})
+    assert (listed["reason_1"].str.split(" ").list.first() == expected).mean() > 0.97
+    name, value, _, usual = listed["reason_1"][0].removesuffix(")").split()
+    assert (float(value), float(usual)) == (
+        pytest.approx(listed[name][0], 1e-4),
+        pytest.approx(0, abs=0.3),
+    )
     assert pl.read_csv(tmp_path / "worklist.csv")["id"].str.starts_with("'=P").all()
     assert "Examining the first 100 would find" in results.report()
 

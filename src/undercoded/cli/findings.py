@@ -1,6 +1,6 @@
 """The results of `relabel` and `demo` on the terminal."""
 
-from itertools import groupby
+from itertools import count, groupby
 from pathlib import Path
 
 from undercoded.cli.console import console, show_table
@@ -14,6 +14,7 @@ from undercoded.report.sections.subgroups import tables
 from undercoded.report.wording import estimate, kappa, listed, percent, stated
 from undercoded.table.names import quoted
 from undercoded.workflows.folder import RELABEL_FILES, REPORT, WORKLIST
+from undercoded.workflows.keys import key_beside
 from undercoded.workflows.results import Relabelling
 
 _WAVE = 50
@@ -23,6 +24,8 @@ _STYLES = {"ok": "green", "weak": "yellow", "at_least": "blue", "not_identified"
 def show_relabelling(results: Relabelling, out: Path, show_priors: bool = False) -> None:
     """Print the headline, the verdict and the next step, and then the rest."""
     answer, model, verdict = results.answer, results.model, results.model.verdict_
+    for notice in results.sheets.notices:
+        console.print(f"\n{notice}", style="bold yellow")
     console.print("", *results.headline(), sep="\n", style="bold")
     if truth := answer.simulated_truth:
         console.print(
@@ -85,15 +88,19 @@ def _next_command(results: Relabelling, out: Path) -> str:
     if review := results.review:
         if not (charts := min(_WAVE, sum(results.model.fit_.frame.outlook.unread))):
             return ""
-        sheet = quoted(out / f"charts-{review.waves + 1}.csv")
-        return f"undercoded review {quoted(out)} --charts {charts} --out {sheet}"
+        return _review_command(out, charts, review.waves + 1)
     if results.answer.is_measured:
         return ""
     if columns := results.model.follows_diagnosis_:
         names = " ".join(map(quoted, columns))
         return f"Take it out of --features or, if you gave none, add --exclude {names}"
-    charts = headline.charts_to_read(results.answer)
-    return f"undercoded review {quoted(out)} --charts {charts} --out {quoted(out / 'charts.csv')}"
+    return _review_command(out, headline.charts_to_read(results.answer), 1)
+
+
+def _review_command(out: Path, charts: int, wave: int) -> str:
+    sheets = (out / ("charts.csv" if it == 1 else f"charts-{it}.csv") for it in count(wave))
+    sheet = next(it for it in sheets if not (it.exists() or key_beside(it).exists()))
+    return f"undercoded review {quoted(out)} --charts {charts} --out {quoted(sheet)}"
 
 
 def _counts(counts: Counts, answers: dict[str, int] | None) -> str:
@@ -131,12 +138,12 @@ def _show_associations(found: tuple[Association, ...]) -> None:
     for _, levels in groupby(found, lambda it: it.exposure):
         for each in levels:
             header, *rows = associations.table(each)
-            show_table(header, rows)
+            show_table(header if rows else [header[0], "No figures"], rows)
         adjusted = (
             f"Adjusted for {listed(each.adjusted_for)}" if each.adjusted_for else "Not adjusted"
         )
         console.print(f"{adjusted}, in {each.patients:,} patients.")
-    for caveat in dict.fromkeys(it.caveat for it in found if it.caveat):
+    for caveat in associations.caveats(found):
         console.print(caveat)
 
 

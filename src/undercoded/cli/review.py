@@ -4,6 +4,7 @@ from pathlib import Path
 
 from undercoded.cli.console import console
 from undercoded.table.names import quoted
+from undercoded.workflows.keys import keys_in
 from undercoded.workflows.reviewing import ChartReview
 
 
@@ -20,6 +21,11 @@ def show_wave(drawn: ChartReview, out: Path, key: Path, width: float | None) -> 
     )
     if tested := drawn.key.tested_before:
         console.print(f"The {tested:,} patients who have a result already were passed over.")
+        if not read:
+            console.print(
+                "The charts will stand for the untested in their place. That needs fewer "
+                "assumptions, but a first wave may leave the interval wider than it is now."
+            )
     console.print(
         f"Expect a 95% interval width of {_points(sample.prevalence_width)} for the prevalence, "
         f"and {_points(sample.hidden_share_width)} for the hidden share."
@@ -29,6 +35,14 @@ def show_wave(drawn: ChartReview, out: Path, key: Path, width: float | None) -> 
             f"A width of {100 * width:g} points would take about {drawn.charts_for_width:,} more "
             "charts, these included."
         )
+    for path, other in keys_in([key.parent]).items():
+        shared = {it.id for it in other.charts} & {it.id for it in drawn.key.charts}
+        if path != key and other.cohort == drawn.key.cohort and len(shared) > charts / 4:
+            console.print(
+                f"{len(shared):,} of these charts are in the wave {path} too. If that is being "
+                "read, give its sheet to `relabel` first, or draw others with another --seed.",
+                style="bold yellow",
+            )
     sheets = list(drawn.sheets_at(out))
     console.print()
     for sheet, who in zip(sheets, ("the reviewer", "a second reviewer"), strict=False):

@@ -329,6 +329,9 @@ class ReviewOptions(Options, kw_only=False):
     double: Annotated[float, is_share] = 0.0
     """The share of the charts that go to a second reviewer too, such as 0.2."""
 
+    question: str = "Does this patient have the disease?"
+    """What the reviewer's page asks. Name the disease, and how it is defined."""
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.charts is None and self.width is None:

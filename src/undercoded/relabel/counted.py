@@ -1,4 +1,4 @@
-"""Whether the shares that tests give would count a few patients, which no shared file may do."""
+"""Whether the shares that answers give would count a few patients, which no shared file may do."""
 
 from typing import Literal
 
@@ -19,9 +19,10 @@ def counts_a_few(fit: Fit, fewest: int, cell: Ints | None = None, shown: Shown =
 
     That shows in "means" where nearly all of a cell are tested. It may be one of the "ends" of an
     interval among the uncoded, or among the coded if nearly all of their uncoded fellows are
-    tested. Beside the "counts" of the tested it can always be worked out.
+    tested. Beside the "counts" of the tested it can always be worked out. Charts are weighted, so
+    they are counted only where nearly all are read.
     """
-    if not fit.weighed.tests:
+    if not (sample := fit.weighed.sample):
         return False
     cell = fit.patients.labelled.astype(np.intp) if cell is None else cell
     count, total, squares = (
@@ -29,11 +30,12 @@ def counts_a_few(fit: Fit, fewest: int, cell: Ints | None = None, shown: Shown =
     )
     is_even = count * squares <= (1 + _UNEQUAL**2) * total**2
     is_even |= np.unique(fit.weight[:10_000]).size < _MANY_WEIGHTS
-    for tested in fit.weighed.tests:
-        result = np.nan_to_num(tested.results.answer, nan=2).astype(np.intp)
+    sources = [(it.results.answer, shown) for it in fit.weighed.tests]
+    for answer, how in [*sources, (sample.answer, "means")] if fit.review else sources:
+        result = np.nan_to_num(answer, nan=2).astype(np.intp)
         counts = np.bincount(3 * cell + result, fit.weight > 0, 3 * count.size).reshape(-1, 3)
-        is_shown = (counts[:, 2] < fewest) | (shown == "counts")
-        if shown == "ends":
+        is_shown = (counts[:, 2] < fewest) | (how == "counts")
+        if how == "ends":
             is_shown[1::2] |= is_shown[::2]
             is_shown[::2] = True
         if ((few := counts[is_shown & is_even, :2]) < fewest)[few > 0].any():

@@ -199,7 +199,7 @@ class PUMixture(ClassifierMixin, BaseEstimator):
             Visits, insurance or site. They explain being tested or coded, and are not features.
         exposure, adjust : arrays or frames of shape (n, k), optional
             A study's columns, for `associations` and `label_sets`. Charts and tests are counted
-            along them. Without those, they bear on the label sets only if X has them too.
+            along them. Without those, X must have them too, under the same names.
         definitions : array or frame of shape (n, k), optional
             Who meets each of some other definitions of a case, for `validation`.
         sample_weight, strata, psu : arrays of shape (n,), optional

@@ -39,6 +39,7 @@ def _findings(summary: Json) -> Json:
         "headline": headline,
         "subgroup_tables": sections.subgroups.tables,
         "validation_tables": sections.validation.tables,
+        "caveats": sections.associations.caveats,
         "association_table": sections.associations.table,
     }
     return records | words | {"sections": [*records], "answer": sections.section.answer_in(summary)}

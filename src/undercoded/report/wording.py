@@ -70,12 +70,21 @@ def points(value: Estimate | float | None, is_rounded: Any = False) -> str:
     return f"{100 * value:+{'.4g' if is_rounded else '.1f'}}".replace("-", "\N{MINUS SIGN}")
 
 
+def decimals(value: Estimate, is_share: bool = False) -> int:
+    """Enough to tell the ends of an interval apart: 2 or more, or 3 for a difference of shares."""
+    return max(1 - math.floor(math.log10(value.high - value.low + 1e-9)), 2 + is_share)
+
+
 def ratio(value: Estimate) -> str:
-    """A ratio and its interval, with decimals enough to tell its ends apart."""
-    digits = 2 + max(-math.floor(math.log10(value.high - value.low + 1e-9)) - 1, 0)
     return "{} ({} to {})".format(
-        *(f"{it:.{digits}f}" if 0.1 <= it < 10 else number(it) for it in value)
+        *(f"{it:.{decimals(value)}f}" if it < 10 else number(it) for it in value)
     )
+
+
+def difference(value: Estimate) -> str:
+    """In percentage points, however small."""
+    told = (f"{100 * it:+.{decimals(value, True) - 2}f}" for it in value)
+    return "{} ({} to {})".format(*told).replace("-", "\N{MINUS SIGN}")
 
 
 def kappa(value: Estimate) -> str:

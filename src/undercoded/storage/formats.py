@@ -116,7 +116,7 @@ def _key_2(key: Content) -> Content:
 
 def _key_3(key: Content) -> Content:
     """Say that it is a first wave, drawn from all patients."""
-    return key | {"read_before": 0, "tested_before": 0}
+    return key | {"read_before": 0, "tested_before": 0, "tested": []}
 
 
 # A model's version covers the frame beside it too. Its migrations get its `kind`, its `fields`

@@ -40,7 +40,8 @@ def read_with_evidence(options: RelabelOptions) -> Read:
     design = {"sample_weight": options.weights, "strata": options.strata, "psu": options.psu}
     own = {"the label": options.label, "the test": options.truth, "the weights": options.weights}
     roles = {name: role for role, name in own.items() if name}
-    others = {"care": care, "the rule": [*ruled], "the study": [*options.exposure, *options.adjust]}
+    others = {"care": care, "the rule": [*ruled]}
+    others |= {"--exposure": [*options.exposure], "--adjust": [*options.adjust]}
     _refuse_two_roles(own, others)
     data = read_table(
         options,

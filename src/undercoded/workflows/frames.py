@@ -12,6 +12,7 @@ from undercoded.relabel.evidence.outlook import Reached
 from undercoded.storage.container import read_model
 from undercoded.storage.records import as_plain, from_plain
 from undercoded.storage.versioned import Damage, reading
+from undercoded.table.write import as_inert
 from undercoded.workflows.folder import FRAME, MODEL, PATIENTS
 
 _AGAIN = "run `undercoded relabel` again"
@@ -62,6 +63,8 @@ def read_frame(folder: Path) -> tuple[pl.Series, Frame]:
         if rows.is_empty() or any(it.has_nulls() for it in rows):
             raise Damage("it has gaps, or is cut short")
     probability, labelled, is_read, is_tested, weight = (it.to_numpy() for it in rows)
+    bare = ids.str.strip_prefix("'")  # Which we may have added, for spreadsheets.
+    ids = bare.zip_with(as_inert(bare) == ids, ids)
     return ids, Frame(probability, labelled, is_read, is_tested, weight, *said, reached)
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,7 +34,8 @@ class SamplingKey(NamedTuple):
     """How a wave was drawn.
 
     `cohort` is the `fingerprint` of the patients. Of those, `read_before` had a chart that was read
-    and `tested_before` a test's result, and so could not be drawn.
+    and `tested_before` a test's result, and so could not be drawn. `tested` names some of the
+    latter.
     """
 
     id_column: str
@@ -42,6 +44,7 @@ class SamplingKey(NamedTuple):
     row_order: RowOrder | None
     read_before: int
     tested_before: int
+    tested: tuple[str, ...]
     format_version: int = formats.KEY.version
 
     def check(self, table: Prepared, labelled: Bools, name: str) -> bool:
@@ -69,11 +72,13 @@ class SamplingKey(NamedTuple):
         """The charts by their rows among `ids`. The other two are in the order of `charts`."""
         patients, strata, chances = zip(*self.charts, strict=True)
         written = as_inert(ids)
-        positions = written.is_in(patients).arg_true()
+        positions = written.is_in([*patients, *self.tested]).arg_true()
         row_of = dict(zip(written.gather(positions), positions, strict=True))
-        rows = np.array([row_of[it] for it in patients])
-        before = self.read_before, self.tested_before
-        return Wave(rows, np.array(strata), np.array(chances), answer, is_read, *before)
+        rows, tested = (
+            np.array([row_of[it] for it in own], int) for own in (patients, self.tested)
+        )
+        drawn = rows, np.array(strata), np.array(chances)
+        return Wave(*drawn, answer, is_read, self.read_before, tested)
 
 
 def key_beside(sheet: Path) -> Path:
@@ -112,8 +117,7 @@ def find_keys(
             keys[_ids_in(key)] = key
     for sheet in sorted(on, key=lambda it: -len(on[it])):
         places = (sheet.parent, *folders) if lacking(on[sheet]) else ()
-        paths = sorted(path for folder in places for path in folder.glob(f"*{_ENDING}"))
-        others = {_ids_in(key): key for key in map(_read_key, paths)}
+        others = {_ids_in(key): key for key in keys_in(places).values()}
         while found := _likeliest(others, lacking(on[sheet])):
             keys[found] = others[found]
         if not keys or (
@@ -127,9 +131,18 @@ def find_keys(
     return [(key, max(on, key=lambda it: len(on[it] & ids))) for ids, key in keys.items()]
 
 
+def keys_in(folders: Iterable[Path]) -> dict[Path, SamplingKey]:
+    """Those that can be read."""
+    keys = {}
+    for path in sorted({path for folder in folders for path in folder.glob(f"*{_ENDING}")}):
+        with suppress(UndercodedError):
+            keys[path] = _read_key(path)
+    return keys
+
+
 def _likeliest(keys: Iterable[frozenset[str]], ids: set[str]) -> frozenset[str] | None:
     likeness = {
-        drawn: shared / len(drawn | ids)
+        drawn: (shared / len(drawn), shared)
         for drawn in keys
         if (shared := len(drawn & ids)) > min(len(drawn), max(len(ids), 2 * _BY_CHANCE)) / 2
     }

@@ -102,9 +102,7 @@ def _fit(options: RelabelOptions, read: Read, groups: list[str], answers: Answer
     )
     X, person = read.X, read.data.person
     whose = np.arange(X.height) if person is None else person
-    model.fit(X, read.labelled, person=whose, **read.columns)
-    answers.check_order(model, X)
-    return model.with_waves(answers.waves) if answers.waves else model
+    return answers.given_to(model.fit(X, read.labelled, person=whose, **read.columns), X)
 
 
 def _overlay(model: PUMixture, data: Prepared, seed: int) -> "Overlay":

@@ -14,7 +14,7 @@ from undercoded.errors import UndercodedError
 from undercoded.options.commands import ReviewOptions
 from undercoded.options.definition import takes
 from undercoded.relabel.evidence.charts import ChartSample, Frame, draw_wave
-from undercoded.relabel.evidence.waves import Wave
+from undercoded.relabel.evidence.waves import Wave, some_tested
 from undercoded.storage.atomic import clear_unfinished, replacing_together
 from undercoded.storage.records import write_json
 from undercoded.table.write import as_inert, write_csv
@@ -45,6 +45,7 @@ class ChartReview:
         The same by row of the table, with the interval widths to expect.
     ids : polars.Series
         The sheet's ids as the table has them, without what makes them safe in a spreadsheet.
+    question : str
     second_sheet : polars.DataFrame or None
         For a second reviewer: the first rows of the `sheet`.
     charts_for_width : int or None
@@ -55,6 +56,7 @@ class ChartReview:
     key: SamplingKey
     sample: ChartSample
     ids: pl.Series
+    question: str
     second_sheet: pl.DataFrame | None = None
     charts_for_width: int | None = None
 
@@ -109,7 +111,8 @@ class ChartReview:
             write_json(self.key, scratch / key.name)
             for path, rows in sheets.items():
                 write_csv(rows, scratch / path.name)
-                page = reviewer_page(rows, self.ids[: rows.height], path.stem, self.key.cohort)
+                ids = self.ids[: rows.height]
+                page = reviewer_page(rows, ids, path.stem, self.key.cohort, self.question)
                 (scratch / f"{path.stem}.html").write_text(page, encoding="utf-8")
         return key
 
@@ -137,13 +140,18 @@ def review(options: ReviewOptions) -> ChartReview:
     else:
         ids, frame, order = results.ids, results.model.fit_.frame, row_order(results.table)
     needed = None if options.width is None else _charts_for(frame, options.width)
-    charts = options.charts if options.charts is not None else needed or 0
-    sample = draw_wave(frame, charts, options.coded_charts, options.seed)
+    charts, coded_charts = options.charts, options.coded_charts
+    if charts is None:
+        charts = needed or 0
+        if coded_charts is None and not frame.outlook.read[1]:
+            coded_charts = 0  # As `charts_for` has planned.
+    sample = draw_wave(frame, charts, coded_charts, options.seed)
     chosen = as_inert(ids.gather(sample.rows))
     strata, chances = sample.stratum[sample.rows].tolist(), sample.inclusion[sample.rows].tolist()
     before = int(frame.is_read.sum()), int(frame.is_tested.sum())
+    tested = tuple(as_inert(ids.gather(some_tested(frame))))
     drawn = tuple(map(Chart, chosen, strata, chances))
-    key = SamplingKey(ids.name, fingerprint(ids, frame.labelled), drawn, order, *before)
+    key = SamplingKey(ids.name, fingerprint(ids, frame.labelled), drawn, order, *before, tested)
 
     sheet, second = chosen.to_frame().with_columns(pl.lit(None, pl.String).alias(ANSWER)), None
     if twice := math.ceil(round(options.double * charts, 6)):
@@ -153,7 +161,9 @@ def review(options: ReviewOptions) -> ChartReview:
             )
         sheet = sheet.with_columns(pl.lit("1").alias(REVIEWER))
         second = sheet.head(twice).with_columns(pl.lit("2").alias(REVIEWER))
-    return ChartReview(sheet, key, sample, ids.gather(sample.rows), second, needed)
+    return ChartReview(
+        sheet, key, sample, ids.gather(sample.rows), options.question, second, needed
+    )
 
 
 def _charts_for(frame: Frame, width: float) -> int:

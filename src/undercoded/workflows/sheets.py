@@ -1,8 +1,9 @@
 """Read the answers back from reviewers' sheets."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain, combinations, groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -18,7 +19,13 @@ from undercoded.table.files import read_bytes, read_sheet
 from undercoded.table.names import find_column, first_few, fold, same_name
 from undercoded.table.sheet import Wanted
 from undercoded.workflows.inputs import Prepared
-from undercoded.workflows.keys import SamplingKey, as_spreadsheet_shows, find_keys
+from undercoded.workflows.keys import (
+    SamplingKey,
+    as_spreadsheet_shows,
+    find_keys,
+    fingerprint,
+    keys_in,
+)
 from undercoded.workflows.order import strata_agree
 
 if TYPE_CHECKING:
@@ -56,15 +63,19 @@ class Answers(NamedTuple):
         The ids with as many yeses as noes, which count as "cannot tell".
     unvouched : tuple of Wave
         Those whose key cannot show that the table's rows are in the order that they were.
+    notices : tuple of str
+        On waves whose sheet was not given, and on sheets without an answer. They name files, so
+        they are not for the summary.
     """
 
     waves: tuple[Wave, ...] = ()
     pairs: tuple[tuple[bool, bool], ...] = ()
     disputed: tuple[str, ...] = ()
     unvouched: tuple[Wave, ...] = ()
+    notices: tuple[str, ...] = ()
 
-    def check_order(self, model: "PUMixture", X: pl.DataFrame) -> None:
-        """Where a key could not tell whether the rows have moved, let the new fit tell."""
+    def given_to(self, model: "PUMixture", X: pl.DataFrame) -> "PUMixture":
+        """The `model` with these waves. If a key cannot tell whether rows have moved, it does."""
         for wave in self.unvouched:
             if not wave.read_before and not strata_agree(model, X, wave.rows, wave.stratum):
                 raise UndercodedError(
@@ -73,6 +84,8 @@ class Answers(NamedTuple):
                     "of that run or, if only the features have changed, number its rows from 1 in "
                     "a column named row and add --id row."
                 )
+        with _explained_by(self.notices):
+            return model.with_waves(self.waves) if self.waves else model
 
 
 def read_answers(
@@ -101,12 +114,33 @@ def read_answers(
         _check_blanks(sheet, as_drawn, list(as_saved.values()), key)
         answer = np.array([_VALUES.get(it, np.nan) for it in as_drawn])
         waves.append(key.wave(table.ids, answer, np.array(as_drawn) != "blank"))
-    check_waves(waves, labelled.size)
+    beside = keys_in([*folders, *(sheet.parent for sheet in sheets)])
+    cohort, used = beside and fingerprint(table.ids, labelled), [key for key, _ in found]
+    notices = [
+        f"No sheet of the wave {path} is among --reviewed, so any answers to it do not count."
+        for path, key in beside.items()
+        if key.cohort == cohort and key not in used
+    ]
+    notices += (
+        f"{sheet} has no answer. If its page was used, give the file that the page saved."
+        for sheet, rows in cells.items()
+        if (rows[ANSWER] == "").all()
+    )
+    with _explained_by(notices):
+        check_waves(waves, labelled.size)
     disputed = (
         it for it, own in votes.items() if "yes" in own.values() and meanings[it] == _CANNOT_TELL
     )
     unvouched = (wave for wave, is_sure in zip(waves, are_vouched, strict=True) if not is_sure)
-    return Answers(tuple(waves), _pairs(votes), tuple(disputed), tuple(unvouched))
+    return Answers(tuple(waves), _pairs(votes), tuple(disputed), tuple(unvouched), tuple(notices))
+
+
+@contextmanager
+def _explained_by(notices: Sequence[str]) -> Iterator[None]:
+    try:
+        yield
+    except UndercodedError as error:
+        raise UndercodedError(" ".join([str(error), *notices])) from error
 
 
 def _cells(sheet: Path, id: str) -> pl.DataFrame:
@@ -156,12 +190,12 @@ def _settled(meanings: Iterable[str]) -> str:
 
 
 def _pairs(votes: Votes) -> tuple[tuple[bool, bool], ...]:
-    """Of three reviewers, the one with the fewest answers is taken to have settled disputes."""
-    load = Counter(name for own in votes.values() for name in own)
-    pairs = []
-    for own in votes.values():
-        answers = [own[name] for name in sorted(own, key=lambda it: (-load[it], it))[:2]]
-        if len(answers) == 2 and _CANNOT_TELL not in answers:
+    """Of three reviewers, the two who share most charts count. The other has settled disputes."""
+    couples = [list(combinations(sorted(own), 2)) for own in votes.values()]
+    shared, pairs = Counter(chain(*couples)), []
+    for own, among in zip(votes.values(), couples, strict=True):
+        answers = [own[name] for name in max(among, key=shared.__getitem__, default=())]
+        if answers and _CANNOT_TELL not in answers:
             pairs.append((answers[0] == "yes", answers[1] == "yes"))
     return tuple(pairs)
 

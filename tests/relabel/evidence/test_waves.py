@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from undercoded import PUMixture, UndercodedError, load
 from undercoded.relabel.evidence.charts import draw_wave
-from undercoded.relabel.evidence.waves import Wave
+from undercoded.relabel.evidence.waves import Wave, some_tested
 
 N, QUICK = 3000, {"family": "flexible", "chains": 2, "draws": 50, "max_draws": 50}
 
@@ -27,7 +27,7 @@ def study():
 def next_wave(model, truth, seed, charts=50, coded_charts=0):
     frame = model.fit_.frame
     sample = draw_wave(frame, charts, coded_charts, seed)
-    rows, before = sample.rows, (int(frame.is_read.sum()), int(frame.is_tested.sum()))
+    rows, before = sample.rows, (int(frame.is_read.sum()), some_tested(frame))
     own = sample.stratum[rows], sample.inclusion[rows], 1.0 * truth[rows]
     return Wave(rows, *own, np.ones(charts, bool), *before), sample
 
@@ -142,3 +142,37 @@ def test_heavy_patients_of_a_survey_are_drawn_more_and_its_error_is_foretold(stu
     assert (weight[model.review_.answered] == 6).mean() > 0.45
     assert holds(model.prevalence_, np.average(study.truth, weights=weight))
     assert model.fit_.frame.outlook.charts_for(0.02) is None
+
+
+def test_another_test_cannot_stand_in_for_the_one_that_a_wave_passed_over(study):
+    one, other = (
+        PUMixture(**QUICK).fit(study.X, study.coded, truth=np.where(it, study.truth, np.nan))
+        for it in (study.X["a"] > 0.5, study.X["b"] > 0)
+    )
+    with pytest.raises(UndercodedError, match="give the --truth or --rule"):
+        other.with_waves(in_waves(one, study.truth, seed=0, count=1).fit_.waves)
+
+
+def test_once_a_test_is_in_doubt_the_charts_of_the_tested_stand_for_others(study):
+    is_wrong = ~study.coded & (np.arange(N) % 5 == 0)
+    exam = np.where(study.X["a"] > -0.5, study.truth ^ is_wrong, np.nan)
+    tested = PUMixture(**QUICK).fit(study.X, study.coded, truth=exam)
+    first = tested.with_waves(in_waves(study.model, study.truth, seed=0, count=1).fit_.waves)
+    review = in_waves(first, study.truth, seed=0, count=2).review_
+    assert (review.answered & ~np.isnan(exam)).sum() > 80
+    assert np.nanmax(review.inclusion) < 1
+
+
+@pytest.mark.parametrize("by", ["charts", "tests"])
+def test_a_model_keeps_no_slope_that_rests_on_a_few_yeses(study, by):
+    """With one yes, the slopes would be that patient's values."""
+    wave = next_wave(study.model, study.truth, seed=0)[0]
+    wave = wave._replace(answer=1.0 * (np.arange(50) == 0))
+    model = study.model.with_waves([wave])
+    if by == "tests":
+        exam = np.where(model.review_.answered, model.probability_, np.nan)
+        model = PUMixture(**QUICK).fit(study.X, study.coded, truth=exam)
+    assert not model.to_stored().arrays["learned.slopes"][:, 2:].any()
+    unread = model.fit_.in_doubt
+    scores = model.predict_proba(study.X[unread])[:, 1]
+    assert scores == pytest.approx(model.probability_[unread], abs=1e-3)

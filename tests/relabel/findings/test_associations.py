@@ -89,7 +89,7 @@ def test_categories_go_against_the_commonest_and_numbers_by_the_unit_without_the
     fit = logistic(study.coded[100:], study.terms[100:, [0, 2]])
     assert per_year[:4] == ("age", None, None, ())
     assert per_year.coded_odds_ratio.mean == pytest.approx(np.exp(fit.params[1]))
-    assert (per_year.odds_ratio, "Codes alone" in per_year.caveat) == (None, True)
+    assert (per_year.odds_ratio, "Codes alone" in per_year.caveats[0]) == (None, True)
 
 
 def test_charts_find_an_effect_that_the_codes_reverse_and_so_do_the_label_sets(study):
@@ -134,7 +134,7 @@ def test_an_assumed_level_makes_the_exposure_a_feature_and_says_what_it_assumes(
     (found,) = results.associations
     assert set(results.answer.features) == {"lab", "age", "exposed"}
     assert found.odds_ratio.low < 3 < found.odds_ratio.high
-    assert "assume that cases are coded alike" in found.caveat
+    assert "assume that cases are coded alike" in found.caveats[0]
 
 
 def test_a_level_without_a_code_has_no_figure_for_it(study):
@@ -150,7 +150,7 @@ def test_a_level_without_a_code_has_no_figure_for_it(study):
     ("options", "message"),
     [
         ({"adjust": "age"}, "only with --exposure"),
-        ({"exposure": "coded"}, "both the label and in the study"),
+        ({"exposure": "coded"}, "both the label and in --exposure"),
         ({"exposure": "same"}, "does not vary"),
         ({"exposure": "exposed", "adjust": "copy"}, "follows wholly from"),
         ({"exposure": "many"}, "up to 20"),
@@ -167,3 +167,23 @@ def test_an_analysis_that_cannot_be_done_is_refused(study, options, message):
     )
     with pytest.raises(UndercodedError, match=message):
         relabel(table, "coded", features="lab", **options)
+
+
+def test_an_assumed_level_gives_nothing_for_an_exposure_that_the_mixture_never_saw(study):
+    model = PUMixture(coding="random", **QUICK)
+    (found,) = associations(
+        model.fit(study.table[["lab"]], study.coded, exposure=study.table["age"])
+    )
+    assert (found.odds_ratio, "serve as features" in found.caveats[0]) == (None, True)
+
+
+def test_a_measurement_that_decides_the_disease_is_held_and_a_long_tail_is_refused(study):
+    level = np.random.default_rng(2).normal(size=N)
+    truth = study.coded | (level + study.table["lab"].to_numpy() / 4 > 1)
+    table = study.table.with_columns(level=level, skewed=np.exp(2 * level))
+    first = relabel(table, "coded", features="lab", exposure=["level", "skewed"])
+    drawn = review(first, 300)
+    decides, skewed = first.with_answers(drawn, truth[drawn.sample.rows]).associations
+    target = np.exp(logistic(truth, np.c_[np.ones(N), level]).params[1])
+    assert 2 < decides.odds_ratio.low < target < decides.odds_ratio.high
+    assert (skewed.odds_ratio, "logarithm" in skewed.caveats[0]) == (None, True)

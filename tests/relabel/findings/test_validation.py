@@ -74,3 +74,14 @@ def test_codes_that_nobody_checked_are_not_called_perfect(table, first):
 def test_a_definition_is_a_yes_or_a_no(table):
     with pytest.raises(UndercodedError, match="a definition is yes, no or blank"):
         relabel(table, "coded", definitions="group")
+
+
+def test_a_definition_that_no_reviewed_patient_meets_has_no_predictive_value(table, first):
+    drawn = review(first, 100)
+    unread = ~np.isin(np.arange(len(table)), drawn.sample.rows) & (table["lab1"] > 3.5)
+    results = relabel(
+        table.drop("truth").with_columns(unread=unread), "coded", definitions="unread"
+    )
+    _, row = results.with_answers(drawn, table["truth"][drawn.sample.rows]).validation
+    assert unread.any()
+    assert (row.positive_predictive_value, row.negative_predictive_value.mean > 0) == (None, True)

@@ -1,12 +1,14 @@
 """Validity and associations give away no small count, and no rare level's name."""
 
 import json
+import re
 
 import numpy as np
 import pytest
 
+from undercoded.report import wording
 from undercoded.simulate import paper_case
-from undercoded.workflows import relabel
+from undercoded.workflows import relabel, review
 
 
 @pytest.fixture(scope="module")
@@ -47,3 +49,39 @@ def test_the_diseases_figures_go_where_they_would_count_false_codes(results):
     assert results.associations[0].odds_ratio
     assert (exposed["odds_ratio"], bool(exposed["coded_odds_ratio"])) == (None, True)
     assert job["coded_odds_ratio"] is job["level"] is None
+
+
+@pytest.mark.parametrize(
+    "named", [{"exposure": ["one", "other"]}, {"exposure": "other", "groups": "one"}]
+)
+def test_two_columns_that_differ_in_a_few_patients_are_not_both_given(named):
+    X, labelled, _ = paper_case(1, n_labelled=300, n_unlabelled=900)
+    row = np.arange(1200)
+    table = X.with_columns(
+        coded=labelled, one=row % 2 == 0, other=(row % 2 == 0) | (row % 300 == 1)
+    )
+    *shown, other = relabel(table, "coded", features="lab1", **named).shareable["associations"]
+    assert all(it["coded_odds_ratio"] for it in shown)
+    assert other["coded_odds_ratio"] is None
+
+
+def test_a_ratio_for_a_small_unit_keeps_its_digits():
+    X, labelled, _ = paper_case(1, n_labelled=300, n_unlabelled=900)
+    table = X.with_columns(coded=labelled, income=1000 * (pl.col("lab2") + 20))
+    results = relabel(table, "coded", features="lab1", exposure="income")
+    exact, shown = results.associations[0].coded_odds_ratio, results.shareable["associations"][0]
+    assert shown["coded_odds_ratio"] == pytest.approx(
+        exact._asdict(), abs=(exact.high - exact.low) / 20
+    )
+    assert wording.ratio(exact) in re.sub("<.*?>", "", results.report())
+
+
+def test_reading_every_chart_does_not_count_the_false_codes():
+    X, labelled, truth = paper_case(1, n_labelled=54, n_unlabelled=346)
+    truth = truth & ~np.isin(np.arange(400), np.flatnonzero(labelled)[:4])
+    results = relabel(X.with_columns(coded=labelled), "coded", family="t")
+    drawn = review(results, 400)
+    results = results.with_answers(drawn, truth[drawn.sample.rows])
+    assert results.shareable["counts"]["newly_relabelled"] is None
+    assert results.shareable["rounded_to"]
+    assert results.model.to_stored().arrays["true_code_draws"].mean() != pytest.approx(50 / 54)

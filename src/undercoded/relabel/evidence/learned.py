@@ -74,7 +74,10 @@ class Predictors(NamedTuple):
 
     @property
     def is_bend(self) -> Bools:
-        return np.asarray(self.scales == _BEND)
+        first, places = 3 + len(self.basis.scores.column), np.arange(self.scales.size)
+        return np.asarray(
+            (places == 2) | ((first <= places) & (places < first + self.basis.scores.labs))
+        )
 
     def rank(self, ranking: Array) -> Array:
         return np.asarray((np.clip(ranking, -_FARTHEST, _FARTHEST) - self.centre) / self.spread)
@@ -103,11 +106,17 @@ class Fitted(NamedTuple):
     covariance: Floats
     held_out: Floats
 
-    def draws(self, rng: np.random.Generator) -> Floats:
-        """The mode and then draws about it, as `Learned` has them."""
+    def draws(self, terms: int, rng: np.random.Generator) -> Floats:
+        """The mode and then draws about it, as `Learned` has them. Further `terms` have zeros."""
         noise = rng.standard_normal((SCORING_DRAWS, self.slopes.size))
         spread = noise @ np.linalg.cholesky(self.covariance).T
-        return np.asarray(self.slopes + np.r_[np.zeros((1, self.slopes.size)), spread])
+        slopes = self.slopes + np.r_[np.zeros((1, self.slopes.size)), spread]
+        return np.pad(slopes, ((0, 0), (0, terms - self.slopes.size)))
+
+
+def terms_to_keep(is_case: Bools, terms: int, fewest: int) -> int:
+    """Only the level and the ranking if few have one answer: more would give their values."""
+    return terms if min(is_case.sum(), (~is_case).sum()) >= fewest else 2
 
 
 def regression(

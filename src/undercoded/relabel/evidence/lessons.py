@@ -6,7 +6,14 @@ import numpy as np
 
 from undercoded.compute.arrays import Array, Floats, Ints
 from undercoded.compute.parallel import parallel_map
-from undercoded.relabel.evidence.learned import FREEDOM, Fitted, Learned, Predictors, regression
+from undercoded.relabel.evidence.learned import (
+    FREEDOM,
+    Fitted,
+    Learned,
+    Predictors,
+    regression,
+    terms_to_keep,
+)
 from undercoded.relabel.model import Model
 from undercoded.relabel.odds import log_odds, shift_to_share
 from undercoded.relabel.patients import Patients
@@ -50,27 +57,40 @@ class Pupil(NamedTuple):
         start = slopes[0, 1] * predictors.rank(ranking)
         return cls(patients, ranking, Learned(predictors, slopes), start, predictors.scales)
 
-    def learn(self, answers: list[Floats]) -> tuple[list[Fitted], Floats]:
-        """Fit each set of `answers`, and give (sets, n) log odds, each without its own answer."""
+    def learn(self, answers: list[Floats], terms: int | None = None) -> tuple[list[Fitted], Floats]:
+        """Fit each set of `answers`, and give (sets, n) log odds, each without its own answer.
+
+        With `terms`, only the first so many are fitted.
+        """
         rows = [np.flatnonzero(~np.isnan(it) & ~self.patients.labelled) for it in answers]
-        fits = [self._fit(own, it[own]) for own, it in zip(rows, answers, strict=True)]
+        fits = [self._fit(own, it[own], terms) for own, it in zip(rows, answers, strict=True)]
         slopes = np.array([it.slopes for it in fits], np.float32)
+
+        def changes(block: Ints) -> Array:
+            return np.asarray(slopes @ self._terms(block)[:, :terms].T)
+
         everyone = blocks(np.arange(self.start.size), ROWS_A_TASK)
-        changes = parallel_map(lambda it: slopes @ self._terms(it).T, everyone, local=True)
-        odds = np.hstack(changes, dtype=np.float64) + self.start
+        odds = np.hstack(parallel_map(changes, everyone, local=True), dtype=np.float64) + self.start
         for own, fitted, row in zip(rows, fits, odds, strict=True):
             row[own] = fitted.held_out
         return fits, odds
 
-    def learned(self, fitted: Fitted, rng: np.random.Generator) -> Learned:
-        return self.known._replace(slopes=self.known.slopes + fitted.draws(rng))
+    def lesson(self, answer: Floats, rng: np.random.Generator) -> tuple[Learned, Floats, Floats]:
+        """What a model file may keep, the log odds that it gives, and those by every term."""
+        (fitted,), (odds,) = self.learn([answer])
+        is_case = answer[~np.isnan(answer) & ~self.patients.labelled] == 1
+        terms, kept = self.scales.size, odds.copy()
+        if (few := terms_to_keep(is_case, terms, self.patients.fewest)) < terms:
+            (fitted,), (kept,) = self.learn([answer], few)
+        return self.known._replace(slopes=self.known.slopes + fitted.draws(terms, rng)), kept, odds
 
-    def _fit(self, rows: Ints, answer: Floats) -> Fitted:
+    def _fit(self, rows: Ints, answer: Floats, terms: int | None) -> Fitted:
         # From a level far off, the fit may settle on a bend that mimics the decisive line.
         share, start = (answer.sum() + 0.5) / (rows.size + 1), self.start[rows]
         level = shift_to_share(start, share) if rows.size else 0.0
-        freedom = np.where(self.known.predictors.is_bend, _BENDS_FREEDOM, FREEDOM)
-        fitted = regression(self._terms(rows), answer, self.scales, 1.0, start + level, freedom)
+        freedom = np.where(self.known.predictors.is_bend, _BENDS_FREEDOM, FREEDOM)[:terms]
+        table = self._terms(rows)[:, :terms]
+        fitted = regression(table, answer, self.scales[:terms], 1.0, start + level, freedom)
         fitted.slopes[0] += level
         return fitted
 

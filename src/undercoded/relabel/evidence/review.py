@@ -93,6 +93,7 @@ def correct_by_review(
     rng: np.random.Generator,
     survey: Survey | None = None,
     tests: Sample | None = None,
+    kept: Floats | None = None,
 ) -> Reviewed:
     """Estimate the prevalence from reviewed charts, helped by predictions.
 
@@ -109,6 +110,8 @@ def correct_by_review(
     tests : Sample, optional
         Their results count as answers, and the charts stand for the untested. So do the tested
         among the coded, if few of those charts were read.
+    kept : ndarray of shape (n,), optional
+        The log odds to base the uncoded patients' probabilities on, in place of `odds`.
 
     Examples
     --------
@@ -140,6 +143,7 @@ def correct_by_review(
         sample = sample._replace(answer=(answer := np.where(coded, 1.0, answer)))
     tally = tally_sample(sample, coded.astype(np.intp), survey, rng)
 
+    odds = odds if kept is None else np.where(coded, odds, kept)
     shifts = shifts_to_counts(sample, odds, coded, weights_in(survey, coded.size), tally)
     predicted = odds + np.take(shifts, coded)
     return Reviewed(

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
+from scipy.special import ndtri
 
 from undercoded.compute.arrays import Bools, Floats, Ints
 from undercoded.errors import UndercodedError
@@ -11,6 +13,9 @@ from undercoded.relabel.limits import MOST_EXPOSURE_LEVELS, MOST_STUDY_TERMS
 from undercoded.table.categories import is_no_result
 from undercoded.table.features import Column, Features
 from undercoded.table.labels import as_numbers
+
+_SMALLEST_UNIT = 0.04
+_BULK = 0.35  # Of the variance.
 
 
 class Variable(NamedTuple):
@@ -32,6 +37,18 @@ class Variable(NamedTuple):
         return np.nan_to_num((self.values - np.nanmean(self.values)) / self.unit)[:, None]
 
     @property
+    def ranks(self) -> Floats:
+        """A measurement's normal scores, on the scale of its `terms`. No skew changes these."""
+        ranks = pl.Series(self.values, nan_to_null=True).rank()
+        return np.asarray(np.nan_to_num(ndtri((ranks.to_numpy() - 0.5) / ranks.count()) / 2))
+
+    @property
+    def has_long_tail(self) -> bool:
+        """Whether a straight line through this measurement hangs on one patient in a hundred."""
+        squares = np.sort(self.terms[:, 0] ** 2)
+        return not self.levels and squares[: -squares.size // 100].sum() < _BULK * squares.sum()
+
+    @property
     def unit(self) -> float:
         """Two standard deviations, which is about what a yes differs from a no (Gelman, 2008)."""
         return 1.0 if self.levels else 2 * float(np.nanstd(self.values))
@@ -47,9 +64,10 @@ class Study(NamedTuple):
 
     @property
     def terms(self) -> Floats:
-        """(n, terms) about their means: those of every column, and whether it has a gap."""
+        """(n, terms) about their means: every column's, an exposure's ranks, and any gaps."""
         gaps = [gap for it in self.variables if (gap := np.isnan(it.values)).any()]
-        terms = np.column_stack([*(it.terms for it in self.variables), *gaps])
+        ranks = [it.ranks for it in self.exposures if not it.levels]
+        terms = np.column_stack([*(it.terms for it in self.variables), *ranks, *gaps])
         return np.asarray(terms - terms.mean(axis=0))
 
     def others(self, exposure: Variable) -> list[Variable]:
@@ -71,6 +89,11 @@ def read_study(exposure: Features, adjust: Features | None, is_counted: Bools) -
             raise UndercodedError(
                 f"Column {it.name!r} has {len(it.levels):,} categories, and an exposure may have "
                 f"up to {MOST_EXPOSURE_LEVELS}; put them into groups."
+            )
+        if it.unit < _SMALLEST_UNIT:
+            raise UndercodedError(
+                f"The figures of an exposure are for one more unit, and column {it.name!r} varies "
+                "by far less than that; multiply it by 100 or more."
             )
     if (terms := sum(max(len(it.levels) - 1, 1) for it in study.variables)) > MOST_STUDY_TERMS:
         raise UndercodedError(
@@ -96,7 +119,7 @@ def _variables(features: Features) -> tuple[Variable, ...]:
 def _variable(column: Column, values: Floats) -> Variable:
     """A no or the lowest number comes first among the levels, and else the commonest."""
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    names: Sequence[str] = [f"{it:g}" for it in distinct[:3]]
+    names: Sequence[str] = [f"{it:.15g}" for it in distinct[:3]]
     if column.levels is not None:
         names = [column.levels[int(it)] for it in distinct]
     elif distinct.size > 2:

@@ -109,7 +109,7 @@ def cells_in(cell: Ints) -> int:
     return int(cell.max()) // 2 * 2 + 2
 
 
-def totals_in(cell: Ints, values: Floats) -> Floats:
+def totals_in(cell: Ints, values: Floats | Bools) -> Floats:
     return np.asarray(np.bincount(cell, values, cells_in(cell)), np.float64)
 
 

@@ -12,7 +12,14 @@ from scipy.special import expit
 
 from undercoded.compute.arrays import Array, Bools, Floats, Ints
 from undercoded.compute.parallel import parallel_map
-from undercoded.relabel.evidence.learned import Basis, Fitted, Learned, Predictors, regression
+from undercoded.relabel.evidence.learned import (
+    Basis,
+    Fitted,
+    Learned,
+    Predictors,
+    regression,
+    terms_to_keep,
+)
 from undercoded.relabel.evidence.propensity import learn_propensity
 from undercoded.relabel.evidence.residuals import Sample, shifts_to_counts, tally_sample
 from undercoded.relabel.evidence.results import Results
@@ -137,7 +144,7 @@ def correct_by_tests(
     shifts = shifts_to_counts(sample, own, coded, weight, tally)
     predicted = expit(own + np.take(shifts, coded))
     predicted[~in_pool] = answer[~in_pool].clip(1 - BELIEVED, BELIEVED)
-    slopes = sides[0].fitted.draws(rng)
+    slopes = sides[0].fitted.draws(terms.predictors.scales.size, rng)
     slopes[:, 0] += shifts[0]
     accuracy, learned = Accuracy.of(tally, len(sides) > 1), Learned(terms.predictors, slopes)
     return ByTests(
@@ -193,13 +200,14 @@ def _model(
     table, is_case = terms.of(fitted), answer[np.r_[tested, results.drills.rows]] == 1
     lessons = np.r_[table[: tested.size, :width], drills]
     powers = np.r_[power[tested], results.drills.power]
-    own = result = regression(lessons, is_case, scales[:width], powers)
+    kept = terms_to_keep(is_case[: tested.size], width, terms.patients.fewest)
+    own = result = regression(lessons[:, :kept], is_case, scales[:kept], powers)
     auc = weighted_auc(own.held_out, is_case, powers) if np.ptp(1 * is_case) else np.nan
     propensity = None
     if others.size:
         sizes = np.bincount(is_tested[side])
         propensity = learn_propensity(table, is_tested[fitted], sizes, scales, power[fitted])
-        if scales.size > width or len(drills):
+        if scales.size > kept or len(drills):
             result = regression(table[: tested.size], answer[tested], scales, power[tested])
 
     def predict(rows: Ints) -> Floats:

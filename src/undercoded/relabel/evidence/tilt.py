@@ -11,11 +11,13 @@ import numpy as np
 from scipy.special import expit
 
 from undercoded.compute.arrays import Bools, Floats, Ints
+from undercoded.relabel.evidence.learned import regression
 from undercoded.relabel.evidence.residuals import Sample, stand_ins
-from undercoded.relabel.logistic import regress
 from undercoded.relabel.odds import shift_to_share
 
-_PRIOR_SD = 2.0  # Of a log odds ratio: too wide to matter, except where no answer speaks.
+_SCALE = (
+    2.5  # Of the t prior on a log odds ratio: too wide to matter, except where no answer speaks.
+)
 
 
 class Tilt(NamedTuple):
@@ -54,6 +56,7 @@ def tilt_to(sample: Sample, coded: Bools, weight: Floats, terms: Floats) -> Tilt
     """The tilt that the `sample`'s answers ask of its odds."""
     width = terms.shape[1] + 1
     slopes, covariances = np.zeros((2, width)), np.tile(1e-12 * np.eye(width), (2, 1, 1))
+    scales = np.full(width, _SCALE)
     for j, side in enumerate((~coded, coded)):
         rows, others = stand_ins(sample.take(side), weight[side])
         if not (rows := np.flatnonzero(side)[rows]).size:
@@ -65,9 +68,6 @@ def tilt_to(sample: Sample, coded: Bools, weight: Floats, terms: Floats) -> Tilt
         doubt = expit(odds + level) * expit(-odds - level)
         power *= (power @ doubt) / (power**2 @ doubt)
         design = np.column_stack([np.ones(rows.size), terms[rows]])
-        slopes[j], _, curvature = regress(
-            design, answer, lambda _: np.full(width, _PRIOR_SD**-2), odds + level, 1e-4, power
-        )
+        slopes[j], covariances[j], _ = regression(design, answer, scales, power, odds + level)
         slopes[j, 0] += level
-        covariances[j] = np.linalg.inv(curvature)
     return Tilt(terms, coded, slopes, covariances)

@@ -44,9 +44,9 @@ def judge_evidence(weighed: Weighed, doubts: Sequence[Doubt], coded: Bools) -> V
             "The estimate rests on the charts, so it holds even where the model is wrong."
         )
         if weighed.are_results_doubted:
-            reasons.append("Some charts contradict a test's result, so results only predict them.")
+            reasons.append("Some charts contradict a result, so results only predict them.")
         elif weighed.tested:
-            reasons.append("No chart contradicts a test's result, so the results count as answers.")
+            reasons.append("Results count as answers, and the charts stand for those without one.")
     elif weighed.tested:
         reasons += _of_tests(weighed.tested)
     else:

@@ -19,6 +19,9 @@ from undercoded.relabel.evidence.charts import Frame, design
 from undercoded.relabel.evidence.lessons import Pupil
 from undercoded.relabel.evidence.outlook import by_side
 
+_WITNESSES = 100
+_WITHDRAWN = 0.01  # Of the results, as in a corrected table. So few bias nothing.
+
 
 class Wave(NamedTuple):
     """The charts of one draw, with what became of them.
@@ -30,8 +33,10 @@ class Wave(NamedTuple):
         1, 0 or NaN.
     is_read : ndarray of shape (charts,)
         A chart may be read and yet give no answer.
-    read_before, tested_before : int
-        The patients who could not be drawn, for having a chart that was read or a test's result.
+    read_before : int
+        The patients who could not be drawn, since their charts had been read.
+    tested : ndarray
+        Some of those who could not be drawn for having a test's result, as `some_tested` gives.
     """
 
     rows: Ints
@@ -39,14 +44,20 @@ class Wave(NamedTuple):
     chance: Floats
     answer: Floats
     is_read: Bools
-    read_before: int = 0
-    tested_before: int = 0
+    read_before: int
+    tested: Ints
 
     @property
     def chance_of_answer(self) -> Floats:
         """Those who have an answer in a stratum stand in for those who have none."""
         replied = np.bincount(self.stratum, ~np.isnan(self.answer))[self.stratum]
         return np.asarray(self.chance * replied / np.bincount(self.stratum)[self.stratum])
+
+
+def some_tested(frame: Frame) -> Ints:
+    """Enough of each side's tested patients to tell later whether they still have their results."""
+    sides = (np.flatnonzero(frame.is_tested & it) for it in (~frame.labelled, frame.labelled))
+    return np.concatenate([rows[:: 1 + rows.size // _WITNESSES] for rows in sides])
 
 
 def answers_in(waves: Sequence[Wave], patients: int) -> tuple[Floats, Bools]:
@@ -65,7 +76,7 @@ def check_waves(waves: Sequence[Wave], patients: int) -> None:
             raise UndercodedError(
                 f"A wave was drawn after {wave.read_before:,} charts had been read, and the "
                 f"earlier waves that are given have {read:,}; give every wave's sheet, each with "
-                "the answers that it had."
+                "the answers that it had, and each as a file of its own or joined in one table."
             )
 
 
@@ -74,11 +85,11 @@ def pooled_chances(waves: Sequence[Wave], first: Frame, pupil: Pupil) -> Floats:
 
     `first` is the frame before any chart was read.
     """
-    n, tested = first.labelled.size, first.is_tested.sum()
-    if (passed_over := max(wave.tested_before for wave in waves)) > tested:
+    n, passed_over = first.labelled.size, np.concatenate([wave.tested for wave in waves])
+    if (~first.is_tested[passed_over]).sum() > _WITHDRAWN * passed_over.size:
         raise UndercodedError(
-            f"The charts were drawn without the {passed_over:,} patients who had a test's result, "
-            f"and now {tested:,} have one; give the --truth or --rule of the run that drew them."
+            "The charts were drawn without the patients who had a test's result, and some of those "
+            "now have none; give the --truth or --rule of the run that drew them."
         )
     waves = sorted(waves, key=lambda wave: (wave.read_before, wave.rows.min()))
     missed, scale = np.ones(n), np.full(n, np.nan)
@@ -102,7 +113,7 @@ def _chances_again(waves: Sequence[Wave], first: Frame, pupil: Pupil) -> list[Fl
         frame = first._replace(
             probability=risk if is_read.any() else first.probability,
             is_read=is_read,
-            is_tested=first.is_tested & bool(wave.tested_before),
+            is_tested=first.is_tested & np.isin(first.labelled, first.labelled[wave.tested]),
         )
         counts = by_side(~np.isnan(wave.answer), first.labelled[wave.rows])
         counts = np.minimum(counts, frame.outlook.unread).tolist()

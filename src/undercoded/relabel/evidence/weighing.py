@@ -138,15 +138,15 @@ def weigh_charts(
         results = tested.sample._replace(answer=np.where(is_doubted, np.nan, counted))
         believed = log_odds(found.clip(1 - BELIEVED, BELIEVED))
         pupil = pupil._replace(start=np.where(is_doubted, believed, pupil.start))
-    (fitted,), (odds,) = pupil.learn([charts])
+    learned, kept, odds = pupil.lesson(charts, rng)
     odds[coded] = odds_of_codes(odds[coded], charts[coded])
-    review = correct_by_review(odds, coded, charts, chance, rng, survey, results)
+    review = correct_by_review(odds, coded, charts, chance, rng, survey, results, kept)
 
     level = measured_level("review", review, before.levels[-1])
     model = before.model._replace(
         level=level._replace(recalibration=review.recalibration),
-        learned=pupil.learned(fitted, rng),
-        is_taught=bool(tested) or beats_chance(odds[~coded], charts[~coded]),
+        learned=learned,
+        is_taught=bool(tested) or beats_chance(kept[~coded], charts[~coded]),
     )
     is_refuted = coded & (found == 0) & (review.positive_predictive_value is None)
     answer = np.where(is_refuted, 0, review.sample.answer)

@@ -23,6 +23,7 @@ _DRAWS = 200
 _DIRECT_EFFECT = 0.2  # The scale of a Cauchy prior on the log odds ratio that no feature explains.
 _SCORES = np.linspace(-8, 8, 1601)
 _FEWEST_CASES = 0.5  # Expected, and likewise non-cases, at each level of an exposure.
+_MOST_CODES = 10
 _NOTHING = None, None, None
 _NO_LEVEL = (
     "Codes alone cannot say whether a group has less disease or is coded less often, so only the "
@@ -32,7 +33,18 @@ _ASSUMED = (
     "The figures for the disease assume that cases are coded alike at every level of the exposure, "
     "and that every code is true. Only tests or a chart review can check that."
 )
-_NO_CASES = "A figure is lacking where a level has no cases, or nothing else."
+_NO_FEATURES = (
+    "Without charts or tests, the disease has figures only if the exposure and all that it is "
+    "adjusted for serve as features."
+)
+_NO_CASES = "A level in which nobody, or everybody, is a case or is coded has no such figures."
+_LONG_TAIL = (
+    "A few extreme values of {} would decide its figures for the disease, and a sample cannot "
+    "speak for those patients. Give its logarithm, or put it into bands."
+)
+_FEW_VALUES = (
+    "{} is taken as a measurement. If its numbers are categories, name it in --categorical."
+)
 
 
 class Association(NamedTuple):
@@ -40,7 +52,7 @@ class Association(NamedTuple):
 
     The figures are of the disease, and the `coded_` ones of carrying the code. The odds ratio is
     that of a logistic regression, and the other two compare that regression's mean risks over all
-    `patients`, who are those without a gap in these columns. `caveat` says why a figure is None,
+    `patients`, who are those without a gap in these columns. `caveats` say why a figure is None,
     or what it assumes.
     """
 
@@ -55,7 +67,7 @@ class Association(NamedTuple):
     coded_odds_ratio: Estimate | None = None
     coded_risk_ratio: Estimate | None = None
     coded_risk_difference: Estimate | None = None
-    caveat: str | None = None
+    caveats: tuple[str, ...] = ()
 
 
 def associations(model: PUMixture, X: Any = None, seed: Seed = 0) -> tuple[Association, ...]:
@@ -142,22 +154,38 @@ def _of_exposure(
     coded = 1.0 * fit.patients.labelled[rows]
     of_codes = contrasts.fitted(coded)
     found = as_estimates(of_codes.figures, of_codes.figures[None], of_codes.variance(coded), design)
-    caveat, true = _NO_LEVEL, [_NOTHING] * len(found)
-    if outcome:
-        caveat, true = "", _measured(contrasts, fit.probability[rows], outcome)
-    elif not fit.level.is_floor and fit.model.description.is_identified:
-        caveat, true = _ASSUMED, _assumed(contrasts, fit, rng)
+    caveats, true = _of_disease(fit, study, contrasts, outcome, rng)
+    values = np.unique(exposure.values[rows])
+    if not exposure.levels and values.size <= _MOST_CODES and not (values % 1).any():
+        caveats += (_FEW_VALUES.format(exposure.name),)
 
     names = tuple(it.name for it in study.others(exposure))
     reference, *levels = exposure.levels or (None, None)
     has_codes, has_cases = (_varies(contrasts, it) for it in (coded, fit.probability[rows]))
     for j, level in enumerate(levels):
-        own = true[j] if has_cases[j] else _NOTHING
+        own = true[j] if true and has_cases[j] else _NOTHING
         of_code = found[j] if has_codes[j] else _NOTHING
-        said = f"{caveat} {_NO_CASES * (not has_codes[j] or not has_cases[j])}".strip() or None
+        said = caveats + (_NO_CASES,) * (not has_codes[j] or not has_cases[j])
         yield Association._make(
             [exposure.name, level, reference, names, rows.size, *own, *of_code, said]
         )
+
+
+def _of_disease(
+    fit: Fit, study: Study, contrasts: Contrasts, outcome: _Outcome | None, rng: np.random.Generator
+) -> tuple[tuple[str, ...], list[Any]]:
+    """The caveats, and each contrast's three estimates if they can be had."""
+    exposure, rows = contrasts.exposure, contrasts.rows
+    if not outcome and (fit.level.is_floor or not fit.model.description.is_identified):
+        return (_NO_LEVEL,), []
+    if exposure.has_long_tail and not fit.answered[rows].all():
+        return (_LONG_TAIL.format(exposure.name),), []
+    if outcome:
+        return (), _measured(contrasts, fit.probability[rows], outcome)
+    features = {fit.patients.columns[j].name for j in fit.patients.used}
+    if not features >= {it.name for it in (exposure, *study.adjust)}:
+        return (_NO_FEATURES,), []
+    return (_ASSUMED,), _assumed(contrasts, fit, rng)
 
 
 def _varies(contrasts: Contrasts, outcome: Floats) -> list[bool]:

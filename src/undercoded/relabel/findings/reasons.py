@@ -32,7 +32,7 @@ def reasons(fit: Fit, rows: Ints) -> list[list[str]]:
         name, levels = columns[j]
         if levels is not None:
             return f"{name} = {levels[int(value)]}"
-        return f"{'high' if value > usual[j] else 'low'} {name}"
+        return f"{name} {value:g} (usual {usual[j]:g})"
 
     firsts = np.argsort(-falls, axis=1, kind="stable")[:, :MOST_REASONS]
     largest = np.take_along_axis(falls, firsts, axis=1)

@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from undercoded.compute.arrays import Bools, Floats, Ints
 from undercoded.compute.seeds import Seed, generators
 from undercoded.errors import UndercodedError
 from undercoded.relabel.estimate import Estimate
+from undercoded.relabel.evidence.survey import totals_in
 from undercoded.relabel.evidence.tally import (
     Tally,
     sensitivity,
@@ -16,14 +18,14 @@ from undercoded.relabel.evidence.tally import (
     true_codes,
 )
 from undercoded.relabel.findings.groups import group_tallies, scaled_to_headline
-from undercoded.relabel.fit import Grouping
+from undercoded.relabel.fit import Fit, Grouping
 from undercoded.relabel.mixture import PUMixture
 
 
 class Validity(NamedTuple):
     """One `definition`, or the code if that is None, in everyone or in one `level` of a `column`.
 
-    A figure is None if nobody is in its denominator. So are the two that only repeat an
+    A figure is None if nobody in its denominator has an answer. So are the two that only repeat an
     assumption, if no code was checked and all are taken as true.
     """
 
@@ -59,29 +61,34 @@ def validation(model: PUMixture, X: Any = None, seed: Seed = 0) -> tuple[Validit
     fit, (_, rng) = model.fit_on(X), generators(seed, 2)
     if not (accuracy := fit.weighed.accuracy):
         raise UndercodedError("A code can be judged only against charts, a test or a rule.")
-    everyone: list[Grouping | None] = [None]
-    groupings, is_checked = [*everyone, *fit.groupings], bool(accuracy.positive_predictive_value)
-    found = [
-        row
-        for grouping, tally in zip(
-            groupings, [accuracy.tally, *group_tallies(fit, seed)], strict=True
-        )
-        for row in _rows(None, grouping, tally, is_checked)
-    ]
+    is_checked, found = bool(accuracy.positive_predictive_value), list[Validity]()
+    groupings: list[Grouping | None] = [None, *fit.groupings]
+    tallies = [accuracy.tally, *group_tallies(fit, seed)]
+    for grouping, cell, tally in zip(
+        groupings, _cells(fit, fit.patients.labelled), tallies, strict=True
+    ):
+        found += _rows(None, grouping, tally, totals_in(cell, fit.answered), is_checked)
     for name, meets in fit.request.evidence.definitions.items():
-        cells = [meets.astype(np.intp), *(2 * it.level + meets for it in fit.groupings)]
+        cells = _cells(fit, meets)
         for grouping, cell, tally in zip(groupings, cells, fit.tallies(cells, rng), strict=True):
-            found += _rows(name, grouping, scaled_to_headline(fit, cell, tally, False), True)
+            scaled = scaled_to_headline(fit, cell, tally, is_by_code=False)
+            found += _rows(name, grouping, scaled, totals_in(cell, fit.answered), True)
     return tuple(found)
 
 
+def _cells(fit: Fit, meets: Bools) -> list[Ints]:
+    return [meets.astype(np.intp), *(2 * it.level + meets for it in fit.groupings)]
+
+
 def _rows(
-    name: str | None, grouping: Grouping | None, tally: Tally, is_checked: bool
+    name: str | None, grouping: Grouping | None, tally: Tally, answers: Floats, is_checked: bool
 ) -> Iterator[Validity]:
     cases, others = (
         it.reshape(-1, 2).sum(axis=1) for it in (tally.cases, tally.sizes - tally.cases)
     )
-    wholes = cases, others * is_checked, tally.sizes[1::2] * is_checked, tally.sizes[::2]
+    fails, meets = answers[::2], answers[1::2] * is_checked
+    is_seen = fails + answers[1::2] > 0
+    wholes = cases * is_seen, others * is_seen * is_checked, meets, fails
     figures = [tally.estimates(it) for it in (sensitivity, specificity, true_codes, true_blanks)]
     for j in range(cases.size):
         own = (

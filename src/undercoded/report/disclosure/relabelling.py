@@ -8,7 +8,7 @@ from undercoded.relabel.fit import Fit
 from undercoded.report.disclosure.provenance import countless, opening, provenance
 from undercoded.report.disclosure.threshold import Json, Threshold
 from undercoded.report.headline import headline
-from undercoded.report.sections import SECTIONS, associations, validation
+from undercoded.report.sections import SECTIONS, validation
 from undercoded.report.sections.answer import shareable_answer
 from undercoded.storage.records import as_plain
 from undercoded.table.names import find_column
@@ -32,7 +32,6 @@ def shareable_relabelling(
             shown[section.name] = found and section.disclose(found, fit, threshold)
     guarded = {each.column for each in shown["subgroups"] if each.has_withheld}
     shown["validation"] = validation.in_groups(shown["validation"], shown["subgroups"])
-    shown["associations"] = associations.without(shown["associations"], guarded)
     if guarded:  # The strata's shares would give the withheld sizes back.
         shown["classes"] = [row for row in shown["classes"] if row.quantity != "share"]
     if answer.counts.blank_labels is None:

@@ -3,11 +3,18 @@
 from typing import TypeVar
 
 from undercoded.relabel.counted import counts_a_few
+from undercoded.relabel.estimate import Estimate
 from undercoded.relabel.findings.answer import Answer
 from undercoded.relabel.findings.evidence import BySource, result_cells
 from undercoded.relabel.fit import Fit
 from undercoded.report import wording
-from undercoded.report.disclosure.threshold import Json, Threshold, widened, with_digits
+from undercoded.report.disclosure.threshold import (
+    Json,
+    Threshold,
+    only_widened,
+    widened,
+    with_digits,
+)
 from undercoded.report.headline import basis
 from undercoded.report.plots.canvas import BLUE, INK, ORANGE, Plot
 from undercoded.report.plots.marks import FLOOR_KEYS, Row, rows_panel, share_row
@@ -32,8 +39,9 @@ def shareable_answer(answer: Answer, fit: Fit, threshold: Threshold) -> Answer:
     blank, new = (threshold.count(it or 0, counts.unlabelled) for it in counts[-2:])
     if fit.review:
         confirmed = int(fit.probability[fit.review.answered].sum())
-        if threshold.is_small(abs(confirmed - (counts.newly_relabelled or 0))):
-            new = None  # The difference may be the true codes.
+        true_codes = confirmed - (counts.newly_relabelled or 0)
+        if threshold.is_small(abs(true_codes), counts.labelled - true_codes):
+            new = None  # The difference may be the true codes, and so give the false ones.
     if fit.weighed.tests and threshold.is_small((new or 0) - int(result_cells(fit)[1])):
         new = None  # Less the confirmed cases, it counts those whom the model relabelled.
     counts = counts._replace(blank_labels=blank, newly_relabelled=new)
@@ -42,7 +50,7 @@ def shareable_answer(answer: Answer, fit: Fit, threshold: Threshold) -> Answer:
 
 
 def rounding_of(fit: Fit, threshold: Threshold) -> float | None:
-    """The step to round the shares to, if they would count a few tests' results."""
+    """The step to round the shares to, if they would count a few answers."""
     is_counted = counts_a_few(fit, threshold.rows, shown="counts")
     return threshold.step(fit.patients.n_unlabelled // 2) if is_counted else None
 
@@ -55,6 +63,12 @@ def shareable_shares(found: Shares, fit: Fit, threshold: Threshold) -> Shares:
     elif fit.review:  # In full, they would give the exact fraction of codes that are true.
         shares = with_digits(shares, 3)
     return found._replace(hidden_share=shares[0], prevalence=shares[1])
+
+
+def shareable_sensitivity(share: Estimate, fit: Fit, threshold: Threshold) -> Estimate:
+    if rounding_of(fit, threshold):
+        return only_widened(share, threshold.step(int(fit.probability.sum()) // 2))
+    return with_digits(share, 3)
 
 
 def prevalence(summary: Json) -> Plot:

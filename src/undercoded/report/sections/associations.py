@@ -1,30 +1,39 @@
 """The study's own question, without an exposure that few patients have."""
 
-from collections.abc import Container, Iterable
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 
+from undercoded.compute.arrays import Ints
 from undercoded.relabel.counted import counts_a_few
+from undercoded.relabel.estimate import Estimate
+from undercoded.relabel.evidence.study import Variable
 from undercoded.relabel.findings.associations import Association
 from undercoded.relabel.fit import Fit
 from undercoded.report import wording
-from undercoded.report.disclosure.threshold import Json, Threshold, with_digits
+from undercoded.report.disclosure.overlap import withheld_groups
+from undercoded.report.disclosure.threshold import Json, Threshold
 from undercoded.report.plots.canvas import BLUE, MUTED, ORANGE, Key, Panel, Plot
 from undercoded.report.plots.marks import shortened
 from undercoded.report.sections.section import Section, Table
 
 _MOST_DRAWN, _WIDEST = 12, 50
 _TICKS = (1.1, 1.2), (1.25, 1.5, 2), (2, 4, 8), (3, 10, 30)
-_COARSE = "Where few patients lack a value, the figures are rounded to two digits."
+_COARSE = "Some figures have lost their last digit, since in full they would count a few patients."
 _FEW = "Figures are withheld where they would count a few patients. The analyst has them."
 
 
 def name_of(found: Association) -> str:
     if found.level is None:
-        return f"{found.exposure}, per unit" if found.caveat != _FEW else found.exposure
+        return (
+            f"{found.exposure}, per unit"
+            if found.caveats != (_FEW,) or found.coded_odds_ratio
+            else found.exposure
+        )
     return f"{found.exposure}: {found.level} against {found.reference}"
+
+
+def caveats(found: tuple[Association, ...]) -> list[str]:
+    return list(dict.fromkeys(said for it in found for said in it.caveats))
 
 
 def table(found: Association) -> Table:
@@ -34,50 +43,64 @@ def table(found: Association) -> Table:
         ("The disease", (found.odds_ratio, found.risk_ratio, found.risk_difference)),
         ("The code", (found.coded_odds_ratio, found.coded_risk_ratio, found.coded_risk_difference)),
     ]:
-        if odds and risk:
+        if odds and risk and difference:
             rows.append(
-                [name, wording.ratio(odds), wording.ratio(risk), wording.points(difference)]
+                [name, wording.ratio(odds), wording.ratio(risk), wording.difference(difference)]
             )
     return rows
-
-
-def without(rows: Iterable[Association], exposures: Container[str]) -> list[Association]:
-    """With one empty row for each of these `exposures`, whose levels go unnamed too."""
-    return list(
-        dict.fromkeys(
-            Association(it.exposure, None, None, it.adjusted_for, None, caveat=_FEW)
-            if it.exposure in exposures
-            else it
-            for it in rows
-        )
-    )
 
 
 def _disclose(
     rows: tuple[Association, ...], fit: Fit, threshold: Threshold
 ) -> tuple[Association, ...]:
-    """The figures give back an exposure's table by the code, so its cells must not be small."""
+    """The figures give back an exposure's table by the code, so it is judged as groups are."""
     study, labelled = fit.request.evidence.study, fit.patients.labelled
     assert study
-    shown, small = list[Association](), set()
+    shown, columns = list[Association](), [it.level for it in fit.groupings]
+    before = withheld_groups(columns, labelled, threshold)[0] if columns else []
     for exposure in study.exposures:
-        counted = study.design(exposure, fit.weight > 0)[0]
-        level = np.zeros(labelled.size, np.intp)  # 0 is for those who lack a value.
-        level[counted] = 1 + exposure.values[counted] * bool(exposure.levels)
-        cell = 2 * level + labelled
+        own = [it for it in rows if it.exposure == exposure.name]
+        counted, level = study.design(exposure, fit.weight > 0)[0], _levels(exposure)
+        is_left_out = np.bincount(counted, minlength=labelled.size) == 0
+        cell = np.where(is_left_out, 0, 2 * level + 2) + labelled
         people = [threshold.people(cell == j) for j in range(cell.max() + 1)]
-        if threshold.of_people.is_small(*people[2:]):
-            small.add(exposure.name)
-        changes: dict[str, Any] = {"patients": threshold.count(counted.size, labelled.size)}
-        if counts_a_few(fit, threshold.rows, cell, "means"):
-            changes |= dict.fromkeys(["odds_ratio", "risk_ratio", "risk_difference"])
-            changes["caveat"] = _FEW
-        own = [it._replace(**changes) for it in rows if it.exposure == exposure.name]
-        # Unadjusted, they would give the few who lack a value, as the rest of the totals.
-        if is_coarse := threshold.of_people.is_small(*people[:2]) and not study.others(exposure):
-            own = [it._replace(caveat=f"{it.caveat or ''} {_COARSE}".strip()) for it in own]
-        shown += with_digits(own, 2 if is_coarse else 3)
-    return tuple(without(shown, small))
+        *after, hidden = withheld_groups([*columns, level], labelled, threshold)[0]
+        is_isolating = hidden.any() or not all(map(np.array_equal, before, after))
+        if is_isolating or threshold.of_people.is_small(*people[2:]):
+            shown.append(
+                Association(exposure.name, None, None, own[0].adjusted_for, None, caveats=(_FEW,))
+            )
+            continue
+        columns, before = [*columns, level], [*before, hidden]
+        # Unadjusted, they would give the cases of each level, and the few who lack a value.
+        is_exact = not study.others(exposure)
+        are_few = counts_a_few(fit, threshold.rows, np.where(labelled, 1, cell), "means")
+        is_coarse = threshold.of_people.is_small(*people[:2]) if is_exact else are_few
+        patients = threshold.count(counted.size, labelled.size)
+        shown += (_rounded(it, patients, are_few and is_exact, is_coarse) for it in own)
+    return tuple(shown)
+
+
+def _rounded(
+    found: Association, patients: int | None, are_few: bool, is_coarse: bool
+) -> Association:
+    """With the digits that a page shows, or one less. If cases `are_few`, only the code's."""
+    figures = [
+        it and Estimate(*(round(end, wording.decimals(it, j % 3 == 2) - is_coarse) for end in it))
+        for j, it in enumerate(found[5:11])
+    ]
+    caveats = found.caveats + (_FEW,) * are_few + (_COARSE,) * is_coarse
+    return Association._make(
+        [*found[:4], patients, *[None] * 3 * are_few, *figures[3 * are_few :], caveats]
+    )
+
+
+def _levels(exposure: Variable) -> Ints:
+    """With the gaps in the first. A measurement has two if most patients share one value."""
+    if exposure.levels:
+        return np.nan_to_num(exposure.values).astype(np.intp)
+    differs = abs(exposure.values - np.nanmedian(exposure.values)) > 0
+    return np.asarray(differs * (differs.mean() < 0.5), np.intp)
 
 
 def _plot(rows: tuple[Association, ...], summary: Json) -> Plot:

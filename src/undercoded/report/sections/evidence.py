@@ -13,8 +13,8 @@ from undercoded.relabel.findings.evidence import (
     result_cells,
 )
 from undercoded.relabel.fit import Fit
-from undercoded.report.disclosure.threshold import Threshold, only_widened, with_digits
-from undercoded.report.sections.answer import rounding_of, shareable_shares
+from undercoded.report.disclosure.threshold import Threshold, with_digits
+from undercoded.report.sections.answer import rounding_of, shareable_sensitivity, shareable_shares
 from undercoded.report.sections.review import shareable_true_codes
 from undercoded.report.sections.section import Section
 
@@ -33,9 +33,7 @@ def _tests(found: ResultFindings, fit: Fit, threshold: Threshold) -> ResultFindi
             withheld[name] = None
         else:
             known = trial
-    sensitivity = with_digits(found.sensitivity, 3)
-    if rounding_of(fit, threshold):
-        sensitivity = only_widened(sensitivity, threshold.step(int(fit.probability.sum()) // 2))
+    sensitivity = shareable_sensitivity(found.sensitivity, fit, threshold)
     checked, step = cells[3:5], threshold.step(int(cells[3:5].sum()) // 2)
     true_codes = shareable_true_codes(found.positive_predictive_value, checked, threshold, step)
     found = found._replace(sensitivity=sensitivity, positive_predictive_value=true_codes)

@@ -15,10 +15,10 @@ from undercoded.report.disclosure.threshold import (
     only_widened,
     significant,
     widened,
-    with_digits,
 )
 from undercoded.report.plots.canvas import GREEN, GREY, Key, Panel, Plot
 from undercoded.report.plots.marks import percent_scale
+from undercoded.report.sections.answer import shareable_sensitivity
 from undercoded.report.sections.section import Section
 
 _MOST_BANDS = 5
@@ -35,7 +35,7 @@ def _disclose(found: ReviewFindings, fit: Fit, threshold: Threshold) -> ReviewFi
     true_codes = shareable_true_codes(found.positive_predictive_value, kinds, threshold)
     return found._replace(
         answers=answers,
-        sensitivity=with_digits(found.sensitivity, 3),
+        sensitivity=shareable_sensitivity(found.sensitivity, fit, threshold),
         positive_predictive_value=true_codes,
         agreement=found.agreement and _agreement(found.agreement, threshold),
     )

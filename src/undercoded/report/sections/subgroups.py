@@ -53,7 +53,7 @@ def _disclose(
 
 def _are_counts(fit: Fit, threshold: Threshold) -> bool:
     """Whether a prevalence would count a few results, in a group or where several overlap."""
-    if not fit.weighed.tests:
+    if not fit.weighed.sample:
         return False
     labelled, joint = fit.patients.labelled, np.zeros(fit.probability.size, np.intp)
     for _, levels, level in fit.groupings:

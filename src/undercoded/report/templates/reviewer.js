@@ -14,8 +14,10 @@ function withStorage(use) {
   }
 }
 
-function load() {
+function resume() {
   withStorage((storage) => (answers = JSON.parse(storage.getItem(store)) ?? answers));
+  place = firstOpen(place);
+  show();
 }
 
 function show(message = "") {
@@ -92,9 +94,7 @@ addEventListener("copy", (event) => {
   event.clipboardData.setData("text/plain", ids[place]);
   event.preventDefault();
 });
-addEventListener("storage", () => (load(), show())); // The same page, open in another tab.
+addEventListener("storage", (event) => event.key === store && resume()); // The same page, open in another tab.
 addEventListener("beforeunload", (event) => isSaved || byId("unkept").hidden || event.preventDefault());
 
-load();
-place = firstOpen(0);
-show();
+resume();
