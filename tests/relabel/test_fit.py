@@ -96,7 +96,7 @@ def test_the_model_file_does_not_count_a_few_true_codes(tmp_path):
         X, labelled, reviewed=answers, inclusion=inclusion
     )
     assert model.review_.positive_predictive_value.mean == pytest.approx(6 / 7)
-    assert (model.to_stored().arrays["true_code_draws"] == 0.9).all()
+    assert (model.to_stored().arrays["true_code_draws"] == 0.8).all()  # As for 5 of 7.
 
 
 @pytest.mark.parametrize("family", ["flexible", "t"])

@@ -75,15 +75,17 @@ def decimals(value: Estimate, is_share: bool = False) -> int:
     return max(1 - math.floor(math.log10(value.high - value.low + 1e-9)), 2 + is_share)
 
 
-def ratio(value: Estimate) -> str:
+def ratio(value: Estimate, is_rounded: bool = False) -> str:
+    form = "g" if is_rounded else f".{decimals(value)}f"
     return "{} ({} to {})".format(
-        *(f"{it:.{decimals(value)}f}" if it < 10 else number(it) for it in value)
+        *(f"{it:{form}}" if 0.1 <= it < 10 else number(it) for it in value)
     )
 
 
-def difference(value: Estimate) -> str:
+def difference(value: Estimate, is_rounded: bool = False) -> str:
     """In percentage points, however small."""
-    told = (f"{100 * it:+.{decimals(value, True) - 2}f}" for it in value)
+    form = "+g" if is_rounded else f"+.{decimals(value, True) - 2}f"
+    told = (f"{100 * it:{form}}" for it in value)
     return "{} ({} to {})".format(*told).replace("-", "\N{MINUS SIGN}")
 
 

@@ -123,6 +123,8 @@ def find_keys(
         if not keys or (
             len(lacking(on[sheet])) > len(on[sheet]) / 2 and not key_beside(sheet).exists()
         ):
+            for path in _paths_in(places):
+                _read_key(path)  # It may be one that cannot be read.
             raise UndercodedError(
                 f"The sampling key of {sheet} is not beside it, and without each chart's chance of "
                 f"being drawn the answers cannot be weighted; put the {_ENDING} file that "
@@ -134,10 +136,14 @@ def find_keys(
 def keys_in(folders: Iterable[Path]) -> dict[Path, SamplingKey]:
     """Those that can be read."""
     keys = {}
-    for path in sorted({path for folder in folders for path in folder.glob(f"*{_ENDING}")}):
+    for path in _paths_in(folders):
         with suppress(UndercodedError):
             keys[path] = _read_key(path)
     return keys
+
+
+def _paths_in(folders: Iterable[Path]) -> list[Path]:
+    return sorted({path for folder in folders for path in folder.glob(f"*{_ENDING}")})
 
 
 def _likeliest(keys: Iterable[frozenset[str]], ids: set[str]) -> frozenset[str] | None:

@@ -13,7 +13,9 @@ from undercoded.relabel.evidence.weighing import Weighed
 def test_a_review_is_judged_by_its_own_width_whatever_the_model(high, status):
     share = Estimate(0.2, 0.1, high)
     level = Level("review", 0.0, share, share, None, None)
-    model = SimpleNamespace(level=level, description=SimpleNamespace(verdict=None), is_taught=False)
+    model = SimpleNamespace(
+        level=level, description=SimpleNamespace(verdict=None), is_taught=False, learned=None
+    )
     weighed = Weighed(model, None, None, (level, level), None, ())
     found = judge_evidence(weighed, doubts(False, has_signal=False, share=(0.05, 0.8)), None)
     assert found.status == status

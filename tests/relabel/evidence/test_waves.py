@@ -173,6 +173,7 @@ def test_a_model_keeps_no_slope_that_rests_on_a_few_yeses(study, by):
         exam = np.where(model.review_.answered, model.probability_, np.nan)
         model = PUMixture(**QUICK).fit(study.X, study.coded, truth=exam)
     assert not model.to_stored().arrays["learned.slopes"][:, 2:].any()
+    assert "still that of the codes" in " ".join(model.verdict_.reasons)
     unread = model.fit_.in_doubt
     scores = model.predict_proba(study.X[unread])[:, 1]
     assert scores == pytest.approx(model.probability_[unread], abs=1e-3)

@@ -134,7 +134,7 @@ def test_an_assumed_level_makes_the_exposure_a_feature_and_says_what_it_assumes(
     (found,) = results.associations
     assert set(results.answer.features) == {"lab", "age", "exposed"}
     assert found.odds_ratio.low < 3 < found.odds_ratio.high
-    assert "assume that cases are coded alike" in found.caveats[0]
+    assert "no effect on which cases are coded" in found.caveats[0]
 
 
 def test_a_level_without_a_code_has_no_figure_for_it(study):
@@ -181,9 +181,11 @@ def test_a_measurement_that_decides_the_disease_is_held_and_a_long_tail_is_refus
     level = np.random.default_rng(2).normal(size=N)
     truth = study.coded | (level + study.table["lab"].to_numpy() / 4 > 1)
     table = study.table.with_columns(level=level, skewed=np.exp(2 * level))
-    first = relabel(table, "coded", features="lab", exposure=["level", "skewed"])
+    table = table.with_columns(gappy=pl.when(pl.int_range(N) % 30 == 0).then("age"))
+    first = relabel(table, "coded", features="lab", exposure=["level", "skewed", "gappy"])
     drawn = review(first, 300)
-    decides, skewed = first.with_answers(drawn, truth[drawn.sample.rows]).associations
+    decides, skewed, gappy = first.with_answers(drawn, truth[drawn.sample.rows]).associations
     target = np.exp(logistic(truth, np.c_[np.ones(N), level]).params[1])
+    assert gappy.odds_ratio
     assert 2 < decides.odds_ratio.low < target < decides.odds_ratio.high
     assert (skewed.odds_ratio, "logarithm" in skewed.caveats[0]) == (None, True)

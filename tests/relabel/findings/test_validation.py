@@ -78,7 +78,7 @@ def test_a_definition_is_a_yes_or_a_no(table):
 
 def test_a_definition_that_no_reviewed_patient_meets_has_no_predictive_value(table, first):
     drawn = review(first, 100)
-    unread = ~np.isin(np.arange(len(table)), drawn.sample.rows) & (table["lab1"] > 3.5)
+    unread = ~np.isin(np.arange(len(table)), drawn.sample.rows) & (table["lab1"].to_numpy() > 3.5)
     results = relabel(
         table.drop("truth").with_columns(unread=unread), "coded", definitions="unread"
     )

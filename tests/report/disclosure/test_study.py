@@ -86,3 +86,23 @@ def test_reading_every_chart_does_not_count_the_false_codes():
     assert results.shareable["counts"]["newly_relabelled"] is None
     assert results.shareable["rounded_to"]
     assert results.model.to_stored().arrays["true_code_draws"].mean() != pytest.approx(50 / 54)
+
+
+def test_the_predictive_value_of_no_code_does_not_count_a_few_cases_among_those_all_read():
+    X, labelled, _ = paper_case(1, n_labelled=170, n_unlabelled=90)
+    truth = labelled | np.isin(np.arange(260), np.flatnonzero(~labelled)[:4])
+    results = relabel(X.with_columns(coded=labelled), "coded", family="t")
+    drawn = review(results, 105, coded_charts=15)
+    (row,) = results.with_answers(drawn, truth[drawn.sample.rows]).shareable["validation"]
+    shown = row["negative_predictive_value"]
+    assert 90 * (shown["high"] - shown["low"]) >= 11
+
+
+def test_adjusting_does_not_show_a_level_with_a_few_hidden_cases():
+    X, labelled, truth = paper_case(1, n_labelled=300, n_unlabelled=900)
+    kinds = (labelled, 12), (truth & ~labelled, 3), (~truth, 25)
+    exposed = np.isin(np.arange(1200), np.concatenate([np.flatnonzero(it)[:n] for it, n in kinds]))
+    table = X.with_columns(coded=labelled, exam=truth, exposed=exposed)
+    results = relabel(table, "coded", truth="exam", exposure="exposed", adjust="sex")
+    (found,) = results.shareable["associations"]
+    assert (found["risk_difference"], bool(found["coded_risk_difference"])) == (None, True)

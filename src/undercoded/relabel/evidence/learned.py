@@ -16,6 +16,7 @@ from undercoded.table.features import Column
 # large slope while the many that say little are held near zero.
 FREEDOM = 1.5
 _LEVEL, _RANKING, _LINE, _BEND, _GAP = 5.0, 1.0, 0.3, 0.15, 0.3
+RANKING_TERMS = 2  # The first: the constant and the ranking.
 _FARTHEST = 12  # The mixture's log odds are held within this.
 
 
@@ -116,7 +117,7 @@ class Fitted(NamedTuple):
 
 def terms_to_keep(is_case: Bools, terms: int, fewest: int) -> int:
     """Only the level and the ranking if few have one answer: more would give their values."""
-    return terms if min(is_case.sum(), (~is_case).sum()) >= fewest else 2
+    return terms if min(is_case.sum(), (~is_case).sum()) >= fewest else RANKING_TERMS
 
 
 def regression(

@@ -45,7 +45,7 @@ class Variable(NamedTuple):
     @property
     def has_long_tail(self) -> bool:
         """Whether a straight line through this measurement hangs on one patient in a hundred."""
-        squares = np.sort(self.terms[:, 0] ** 2)
+        squares = np.sort(self.terms[~np.isnan(self.values), 0] ** 2)
         return not self.levels and squares[: -squares.size // 100].sum() < _BULK * squares.sum()
 
     @property

@@ -200,7 +200,9 @@ def _model(
     table, is_case = terms.of(fitted), answer[np.r_[tested, results.drills.rows]] == 1
     lessons = np.r_[table[: tested.size, :width], drills]
     powers = np.r_[power[tested], results.drills.power]
-    kept = terms_to_keep(is_case[: tested.size], width, terms.patients.fewest)
+    kept = terms_to_keep(
+        answer[np.union1d(tested, results.drills.rows)] == 1, width, terms.patients.fewest
+    )
     own = result = regression(lessons[:, :kept], is_case, scales[:kept], powers)
     auc = weighted_auc(own.held_out, is_case, powers) if np.ptp(1 * is_case) else np.nan
     propensity = None

@@ -15,9 +15,8 @@ from undercoded.relabel.evidence.learned import regression
 from undercoded.relabel.evidence.residuals import Sample, stand_ins
 from undercoded.relabel.odds import shift_to_share
 
-_SCALE = (
-    2.5  # Of the t prior on a log odds ratio: too wide to matter, except where no answer speaks.
-)
+# Of the t prior on a log odds ratio: too wide to matter, except where no answer speaks.
+_SCALE = 2.5
 
 
 class Tilt(NamedTuple):

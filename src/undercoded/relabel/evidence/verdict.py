@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from undercoded.compute.arrays import Bools
+from undercoded.relabel.evidence.learned import RANKING_TERMS
 from undercoded.relabel.evidence.level import MEASURED, NAMES, Level
 from undercoded.relabel.evidence.results import Results
 from undercoded.relabel.evidence.tested import UNSEEN_ODDS, ByTests
 from undercoded.relabel.evidence.weighing import Weighed
 from undercoded.relabel.verdict import WIDE, Doubt, Status, Verdict, anywhere
+from undercoded.table.fewest import MIN_COUNT
 
 _ASSUMES = {
     "review": "that the reviewers' answers are right, and that charts without an answer are like "
@@ -57,6 +59,11 @@ def judge_evidence(weighed: Weighed, doubts: Sequence[Doubt], coded: Bools) -> V
             reasons.append(
                 "A part of the range would make more cases than patients, and is left out."
             )
+    if weighed.model.learned and not weighed.model.learned.slopes[0, RANKING_TERMS:].any():
+        reasons.append(
+            f"The ranking is still that of the codes. It learns from the features once {MIN_COUNT} "
+            "uncoded patients have each answer."
+        )
     is_shaken = bool(conflicts) and source not in MEASURED
     reasons = [*conflicts, *reasons] if is_shaken else [*reasons, *conflicts]
     if weighed.tested and _is_upside_down(weighed.tested.results, coded):

@@ -20,7 +20,7 @@ from undercoded.relabel.evidence.lessons import Pupil
 from undercoded.relabel.evidence.outlook import by_side
 
 _WITNESSES = 100
-_WITHDRAWN = 0.01  # Of the results, as in a corrected table. So few bias nothing.
+_WITHDRAWN = 0.02  # Of the results, as in a corrected table. So few bias nothing.
 
 
 class Wave(NamedTuple):
@@ -89,7 +89,8 @@ def pooled_chances(waves: Sequence[Wave], first: Frame, pupil: Pupil) -> Floats:
     if (~first.is_tested[passed_over]).sum() > _WITHDRAWN * passed_over.size:
         raise UndercodedError(
             "The charts were drawn without the patients who had a test's result, and some of those "
-            "now have none; give the --truth or --rule of the run that drew them."
+            "now have none; give the --truth or --rule of the run that drew them. A new --truth "
+            "takes the place of a rule."
         )
     waves = sorted(waves, key=lambda wave: (wave.read_before, wave.rows.min()))
     missed, scale = np.ones(n), np.full(n, np.nan)

@@ -30,8 +30,9 @@ _NO_LEVEL = (
     "codes' figures are given. Tests or a chart review give those of the disease."
 )
 _ASSUMED = (
-    "The figures for the disease assume that cases are coded alike at every level of the exposure, "
-    "and that every code is true. Only tests or a chart review can check that."
+    "The figures for the disease assume that every code is true, and that the exposure has no "
+    "effect on which cases are coded, unless it is among the groups. Only tests or a chart review "
+    "can check that."
 )
 _NO_FEATURES = (
     "Without charts or tests, the disease has figures only if the exposure and all that it is "

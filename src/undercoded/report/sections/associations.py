@@ -1,5 +1,8 @@
 """The study's own question, without an exposure that few patients have."""
 
+import math
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -11,14 +14,15 @@ from undercoded.relabel.findings.associations import Association
 from undercoded.relabel.fit import Fit
 from undercoded.report import wording
 from undercoded.report.disclosure.overlap import withheld_groups
-from undercoded.report.disclosure.threshold import Json, Threshold
+from undercoded.report.disclosure.threshold import Json, Threshold, significant
 from undercoded.report.plots.canvas import BLUE, MUTED, ORANGE, Key, Panel, Plot
 from undercoded.report.plots.marks import shortened
 from undercoded.report.sections.section import Section, Table
 
 _MOST_DRAWN, _WIDEST = 12, 50
 _TICKS = (1.1, 1.2), (1.25, 1.5, 2), (2, 4, 8), (3, 10, 30)
-_COARSE = "Some figures have lost their last digit, since in full they would count a few patients."
+_COARSE = "Some figures are rounded outwards, since in full they would count a few patients."
+_FIGURES = "odds_ratio", "risk_ratio", "risk_difference"
 _FEW = "Figures are withheld where they would count a few patients. The analyst has them."
 
 
@@ -38,15 +42,15 @@ def caveats(found: tuple[Association, ...]) -> list[str]:
 
 def table(found: Association) -> Table:
     """In words, for the page and the terminal. There is no row for what has no figures."""
+    is_coarse = _COARSE in found.caveats
     rows = [[name_of(found), "Odds ratio", "Risk ratio", "Risk difference, points"]]
     for name, (odds, risk, difference) in [
         ("The disease", (found.odds_ratio, found.risk_ratio, found.risk_difference)),
         ("The code", (found.coded_odds_ratio, found.coded_risk_ratio, found.coded_risk_difference)),
     ]:
         if odds and risk and difference:
-            rows.append(
-                [name, wording.ratio(odds), wording.ratio(risk), wording.difference(difference)]
-            )
+            ratios = (wording.ratio(it, is_coarse) for it in (odds, risk))
+            rows.append([name, *ratios, wording.difference(difference, is_coarse)])
     return rows
 
 
@@ -72,26 +76,37 @@ def _disclose(
             )
             continue
         columns, before = [*columns, level], [*before, hidden]
-        # Unadjusted, they would give the cases of each level, and the few who lack a value.
-        is_exact = not study.others(exposure)
         are_few = counts_a_few(fit, threshold.rows, np.where(labelled, 1, cell), "means")
-        is_coarse = threshold.of_people.is_small(*people[:2]) if is_exact else are_few
+        # Unadjusted, they would give the few who lack a value, as the rest of the totals.
+        is_coarse = threshold.of_people.is_small(*people[:2]) and not study.others(exposure)
         patients = threshold.count(counted.size, labelled.size)
-        shown += (_rounded(it, patients, are_few and is_exact, is_coarse) for it in own)
+        shown += (_shown(it._replace(patients=patients), are_few, is_coarse) for it in own)
     return tuple(shown)
 
 
-def _rounded(
-    found: Association, patients: int | None, are_few: bool, is_coarse: bool
-) -> Association:
-    """With the digits that a page shows, or one less. If cases `are_few`, only the code's."""
-    figures = [
-        it and Estimate(*(round(end, wording.decimals(it, j % 3 == 2) - is_coarse) for end in it))
-        for j, it in enumerate(found[5:11])
-    ]
-    caveats = found.caveats + (_FEW,) * are_few + (_COARSE,) * is_coarse
-    return Association._make(
-        [*found[:4], patients, *[None] * 3 * are_few, *figures[3 * are_few :], caveats]
+def _shown(found: Association, are_few: bool, is_coarse: bool) -> Association:
+    """If the cases `are_few`, only the code's figures."""
+    changes: dict[str, Any] = {
+        "caveats": found.caveats + (_FEW,) * are_few + (_COARSE,) * is_coarse
+    }
+    for name in _FIGURES:
+        for whose in "", "coded_":
+            figure = None if are_few and not whose else getattr(found, whose + name)
+            changes[whose + name] = figure and _rounded(
+                figure, name != "risk_difference", is_coarse
+            )
+    return found._replace(**changes)
+
+
+def _rounded(figure: Estimate, is_ratio: bool, is_coarse: bool) -> Estimate:
+    """With the digits that a page shows, or outwards to one less."""
+    digits = wording.decimals(figure, not is_ratio) - is_coarse
+    if is_coarse:
+        scale = 10**digits
+        ends = math.floor(figure.low * scale) / scale, math.ceil(figure.high * scale) / scale
+        return Estimate(round(figure.mean, digits), *ends)
+    return Estimate(
+        *(significant(it) if is_ratio and it < 0.1 else round(it, digits) for it in figure)
     )
 
 

@@ -68,7 +68,9 @@ def _rounded(
     cases = float(fit.probability[meets | fails].sum())
     wholes = np.array([cases, (meets | fails).sum() - cases, meets.sum(), fails.sum()])
     steps = [max(threshold.step(int(it) // 2), _FINEST) for it in wholes]
-    if not fit.weighed.tests and np.isnan(sample.answer[meets | fails]).mean() > 0.5:
+    if not fit.weighed.tests and np.isnan(sample.answer[fails]).sum() > max(
+        fails.sum() / 2, threshold.rows
+    ):
         steps[0] = steps[3] = _FINEST  # A thin sample of weighted charts counts nobody.
     checked = np.bincount(sample.answer[meets & ~np.isnan(sample.answer)].astype(np.intp), None, 2)
     if is_few := bool(checked.min() < threshold.rows):
