@@ -10,7 +10,6 @@ import sys
 
 import numpy as np
 import polars as pl
-from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.metrics import roc_auc_score
@@ -18,7 +17,6 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from undercoded.relabel.findings import label_sets
 from undercoded.workflows import relabel, review
 
 LABEL, TRUTH, FIRST_OUTSIDE_CYCLE = "told_kidney", "lab_ckd", "2015"
@@ -53,12 +51,8 @@ def train(X, y, trees=100, seed=0):
 
 def after_review(results, truth):
     """Label sets after a review of 200 charts, which the truth column answers."""
-    sample = review(results, charts=200).sample
-    answers = np.full(len(truth), np.nan)
-    answers[sample.rows] = truth[sample.rows]
-    X, model = results.table.features, results.model
-    model = clone(model).fit(X, model.labelled_, reviewed=answers, inclusion=sample.inclusion)
-    return label_sets(model, X, 5)
+    drawn = review(results, charts=200)
+    return results.with_answers(drawn, truth[drawn.sample.rows]).label_sets
 
 
 def compare(inside, outside, labs, label, truth, keep=4, trees=100):
