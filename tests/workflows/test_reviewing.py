@@ -109,6 +109,7 @@ def test_blank_charts_are_drawn_again_and_count_once(study):
     rest = drawn.sheet.with_columns(answer=study.truth[drawn.sample.rows])
     results = study.run("wave1.csv", study.saved("rest.csv", rest))
     assert (results.answers["charts"], results.answers["blank"]) == (1000, 0)
+    assert [wave.is_read.sum() for wave in results.model.fit_.waves] == [30, 970]
     assert results.model.prevalence_ == pytest.approx([study.truth.mean()] * 3)
 
 
@@ -185,10 +186,15 @@ def test_a_reviewer_of_another_wave_may_settle_disputes_without_raising_the_agre
     )
 
 
-def test_a_large_draw_that_was_abandoned_takes_no_joined_sheet(study):
-    review(study.runs[0], 900, seed=9).write(study.out / "abandoned.csv")
-    joined = pl.concat(map(study.read, ["wave1.csv", "wave2.csv"]))
-    assert study.run(study.saved("all.csv", joined)).review.waves == 2
+def test_a_large_draw_that_was_abandoned_takes_no_joined_sheet(study, tmp_path):
+    results, sheets = study.runs[0], []
+    review(results, 900, seed=9).write(tmp_path / "abandoned.csv")
+    for wave in range(8):
+        (drawn := review(results, 30)).write(tmp_path / f"{wave}.csv")
+        sheets.append(drawn.sheet.with_columns(answer=study.truth[drawn.sample.rows]))
+        results = results.with_answers(drawn, sheets[-1]["answer"])
+    pl.concat(sheets).write_csv(tmp_path / "all.csv")
+    assert study.run(tmp_path / "all.csv").model.prevalence_ == results.model.prevalence_
 
 
 def test_forgotten_blank_and_repeated_sheets_are_pointed_out(study, capsys):

@@ -201,7 +201,7 @@ def _varies(contrasts: Contrasts, outcome: Floats) -> list[bool]:
 def _measured(contrasts: Contrasts, predicted: Floats, outcome: _Outcome) -> list[Any]:
     """From the `predicted` outcome towards the answers' own, as far as their noise warrants."""
     chances, residuals, noises = (it[..., contrasts.rows] for it in outcome)
-    start, by_answers = contrasts.fitted(predicted), contrasts.fitted(chances[0])
+    start, by_answers = contrasts.regression(predicted), contrasts.fitted(chances[0])
     seen, *expected = np.tensordot(noises, by_answers.pull**2, 1)
     noise = np.max([seen, *expected], axis=0)
     variance = by_answers.variance(chances[0] + residuals) + noise - seen

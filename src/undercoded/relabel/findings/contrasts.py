@@ -12,7 +12,7 @@ from undercoded.compute.arrays import Floats, Ints
 from undercoded.relabel.estimate import Estimate
 from undercoded.relabel.evidence.study import Variable
 from undercoded.relabel.evidence.survey import Survey
-from undercoded.relabel.logistic import regress
+from undercoded.relabel.logistic import Regression, regress
 
 _RIDGE = 1e-6  # It lets a category without cases, or a term that repeats another, be fitted.
 _LARGEST = 50  # Of a log ratio, so that its exponent is a number.
@@ -26,45 +26,61 @@ class Contrasts(NamedTuple):
     exposure: Variable
     design: Survey
 
-    def fitted(self, outcome: Floats) -> "Contrasted":
+    def regression(self, outcome: Floats) -> Regression:
         """`outcome` may be a chance."""
-        weight, width = self.design.weight[self.rows], self.terms.shape[1]
-        slopes, _, curvature = regress(
-            self.terms, outcome, lambda _: np.full(width, _RIDGE), 0.0, 1e-10, weight
-        )
-        figures, gradients, shares = self._compared(slopes)
-        by_slopes = np.linalg.solve(curvature, gradients.reshape(width, -1))
-        pull = ((weight[:, None] * self.terms) @ by_slopes).reshape(shares.shape)
-        return Contrasted(self, slopes, figures, pull, shares)
+        ridge = np.full(self.terms.shape[1], _RIDGE)
+        return regress(self.terms, outcome, lambda _: ridge, 0.0, 1e-10, self._weight)
 
     def figures(self, slopes: Floats) -> Floats:
-        return self._compared(slopes)[0]
+        means = self._risks(slopes) @ self._weight / self._weight.sum() + 1e-300
+        ratios = self._steps @ slopes, np.log(means[1:] / means[0])
+        return np.column_stack([*ratios, means[1:] - means[0]])
 
-    def _compared(self, slopes: Floats) -> tuple[Floats, Floats, Floats]:
-        """The figures, their gradients, and each row's part in them as one of the population."""
-        weight, count = self.design.weight[self.rows], max(len(self.exposure.levels) - 1, 1)
-        weight, step, base = weight / weight.sum(), 1 / self.exposure.unit, self.terms.copy()
-        if self.exposure.levels:
-            base[:, 1 : 1 + count] = 0
-        odds, own = base @ slopes, np.eye(slopes.size)[1 : 1 + count] * step
-        risks = expit(odds + np.r_[0, own @ slopes][:, None])
-        means, doubts = risks @ weight + 1e-300, risks * (1 - risks) * weight
-        rises = doubts @ base + np.r_[0 * own[:1], own] * doubts.sum(axis=1, keepdims=True)
+    def fitted(self, outcome: Floats) -> "Contrasted":
+        slopes, _, curvature = self.regression(outcome)
+        steps, risks, share = self._steps, self._risks(slopes), self._weight / self._weight.sum()
+        means, doubts = risks @ share + 1e-300, risks * (1 - risks) * share
+        rises = doubts @ self._unexposed + np.r_[0 * steps[:1], steps] * doubts.sum(axis=1)[:, None]
 
         def compared(of_odds: Floats, of_risks: Floats) -> Floats:
             """From changes in each level's risk, (levels, k), to those in the figures."""
             relative = of_risks / means[:, None]
-            return np.array([of_odds, relative[1:] - relative[0], of_risks[1:] - of_risks[0]]).T
+            return np.stack(
+                [of_odds.T, (relative[1:] - relative[0]).T, (of_risks[1:] - of_risks[0]).T], -1
+            )
 
-        figures = np.column_stack(
-            [own @ slopes, np.log(means[1:] / means[0]), means[1:] - means[0]]
-        )
-        parts = (risks - means[:, None]) * weight
-        return figures, compared(own, rises), compared(0 * parts[1:], parts)
+        by_slopes = np.linalg.solve(curvature, compared(steps, rises).reshape(slopes.size, -1))
+        parts = (risks - means[:, None]) * share
+        shares = compared(0 * parts[1:], parts)
+        pull = ((self._weight[:, None] * self.terms) @ by_slopes).reshape(shares.shape)
+        return Contrasted(self, slopes, self.figures(slopes), pull, shares)
+
+    @property
+    def _weight(self) -> Floats:
+        return self.design.weight[self.rows]
+
+    @property
+    def _steps(self) -> Floats:
+        """(contrasts, terms): what each contrast adds to a patient's terms."""
+        count = max(len(self.exposure.levels) - 1, 1)
+        return np.eye(self.terms.shape[1])[1 : 1 + count] / self.exposure.unit
+
+    @property
+    def _unexposed(self) -> Floats:
+        """The terms at the reference level. A measurement stays as it is."""
+        return self.terms * ~self._steps.any(axis=0) if self.exposure.levels else self.terms
+
+    def _risks(self, slopes: Floats) -> Floats:
+        """(1 + contrasts, rows): everyone's risk if they were at each level."""
+        return np.asarray(expit(self._unexposed @ slopes + np.r_[0, self._steps @ slopes][:, None]))
 
 
 class Contrasted(NamedTuple):
-    """A fit. `pull` is (rows, contrasts, 3): how the figures move with each row's outcome."""
+    """A fit.
+
+    `pull` is how the figures move with each row's outcome, and `shares` each row's part in them as
+    one of the population. Both are (rows, contrasts, 3).
+    """
 
     of: Contrasts
     slopes: Floats
