@@ -11,7 +11,7 @@ from undercoded.report import headline
 from undercoded.report.sections import associations, validation
 from undercoded.report.sections.priors import prior_name
 from undercoded.report.sections.subgroups import tables
-from undercoded.report.wording import estimate, kappa, listed, percent, stated
+from undercoded.report.wording import estimate, kappa, percent, stated
 from undercoded.table.names import quoted
 from undercoded.workflows.folder import RELABEL_FILES, REPORT, WORKLIST
 from undercoded.workflows.keys import key_beside
@@ -139,10 +139,7 @@ def _show_associations(found: tuple[Association, ...]) -> None:
         for each in levels:
             header, *rows = associations.table(each)
             show_table(header if rows else [header[0], "No figures"], rows)
-        adjusted = (
-            f"Adjusted for {listed(each.adjusted_for)}" if each.adjusted_for else "Not adjusted"
-        )
-        console.print(f"{adjusted}, in {each.patients:,} patients.")
+        console.print(f"{associations.adjustment(each)}.")
     for caveat in associations.caveats(found):
         console.print(caveat)
 

@@ -39,6 +39,7 @@ def _findings(summary: Json) -> Json:
         "headline": headline,
         "subgroup_tables": sections.subgroups.tables,
         "validation_tables": sections.validation.tables,
+        "adjustment": sections.associations.adjustment,
         "caveats": sections.associations.caveats,
         "association_table": sections.associations.table,
     }

@@ -3,6 +3,8 @@
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,6 +32,22 @@ class Chart(NamedTuple):
     inclusion: float
 
 
+@dataclass(frozen=True)
+class Cohort:
+    """A table that keys are set against. Its digests are worked out once, and only if needed."""
+
+    table: Prepared
+    labelled: Bools
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(self.table.ids, self.labelled)
+
+    @cached_property
+    def row_order(self) -> RowOrder | None:
+        return row_order(self.table)
+
+
 class SamplingKey(NamedTuple):
     """How a wave was drawn.
 
@@ -47,17 +65,17 @@ class SamplingKey(NamedTuple):
     tested: tuple[str, ...]
     format_version: int = formats.KEY.version
 
-    def check(self, table: Prepared, labelled: Bools, name: str) -> bool:
-        """Stop unless the charts, called `name`, were drawn from this table.
+    def check(self, cohort: Cohort, name: str) -> bool:
+        """Stop unless the charts, called `name`, were drawn from this `cohort`.
 
         Returns whether that is sure. It is not if rows may have moved without a digest to show it.
         """
-        if self.cohort != fingerprint(table.ids, labelled):
+        if self.cohort != cohort.fingerprint:
             raise UndercodedError(
                 f"{name} was drawn from other patients or other labels than this table's; use the "
                 f"table, --label and --id {self.id_column} of the run that it came from."
             )
-        order = row_order(table)
+        table, order = cohort.table, cohort.row_order
         moved = order.share_moved(self.row_order) if order and self.row_order else None
         # Ids from 1 up may be true ones, under which a correction has swapped two values.
         if moved and (moved > 0.5 or not has_own_ids(table)):

@@ -21,7 +21,7 @@ from undercoded.table.write import as_inert, write_csv
 from undercoded.workflows.folder import RELABEL_FILES, SUMMARY, EarlierRun, check_outputs
 from undercoded.workflows.frames import read_frame
 from undercoded.workflows.inputs import Prepared
-from undercoded.workflows.keys import Chart, SamplingKey, fingerprint, key_beside
+from undercoded.workflows.keys import Chart, Cohort, SamplingKey, fingerprint, key_beside
 from undercoded.workflows.order import row_order
 from undercoded.workflows.sheets import ANSWER, REVIEWER
 
@@ -62,7 +62,7 @@ class ChartReview:
 
     def answered(self, table: Prepared, fit: "Fit", answers: ArrayLike) -> list[Wave]:
         """The waves of a `fit` to this `table`, and this one with its `answers`."""
-        self.key.check(table, fit.patients.labelled, "This wave")
+        self.key.check(Cohort(table, fit.patients.labelled), "This wave")
         try:
             answer = np.array(answers, dtype=np.float64)
         except (TypeError, ValueError):
@@ -172,9 +172,9 @@ def _charts_for(frame: Frame, width: float) -> int:
             "What a width takes can be told only from the first answers; leave out --width, and "
             "start with --charts 50."
         )
-    needed, outlook = frame.outlook.charts_for(width), frame.outlook
-    if needed is None:
-        least = outlook.widths(outlook.unread[0], outlook.unread[1] * bool(outlook.read[1]))[1]
+    outlook = frame.outlook
+    if (needed := outlook.charts_for(width)) is None:
+        least = outlook.widths(*outlook.planned)[1]
         raise UndercodedError(
             f"Even with every chart read, the interval would be about {least:.2g} wide; ask for a "
             "greater --width."

@@ -20,10 +20,10 @@ from undercoded.table.names import find_column, first_few, fold, same_name
 from undercoded.table.sheet import Wanted
 from undercoded.workflows.inputs import Prepared
 from undercoded.workflows.keys import (
+    Cohort,
     SamplingKey,
     as_spreadsheet_shows,
     find_keys,
-    fingerprint,
     keys_in,
 )
 from undercoded.workflows.order import strata_agree
@@ -46,9 +46,8 @@ _MEANINGS = {
 _VALUES = {"yes": 1.0, "no": 0.0}
 _MOST_ROWS_NAMED = 10
 
-Votes = dict[
-    str, dict[str, str]
-]  # For each id, in the order of the sheets, each reviewer's answer.
+# For each id, in the order of the sheets, each reviewer's answer.
+Votes = dict[str, dict[str, str]]
 
 
 class Answers(NamedTuple):
@@ -98,7 +97,8 @@ def read_answers(
     """Match filled sheets to the cohort. `keys` and `folders` are as for `find_keys`."""
     cells = {sheet: _cells(sheet, table.ids.name) for sheet in sheets}
     found = find_keys({sheet: it.to_series() for sheet, it in cells.items()}, keys, folders)
-    are_vouched = [key.check(table, labelled, str(sheet)) for key, sheet in found]
+    cohort = Cohort(table, labelled)
+    are_vouched = [key.check(cohort, str(sheet)) for key, sheet in found]
     votes: Votes = {}
     for sheet, rows in cells.items():
         _add_votes(votes, sheet, rows, [chart.id for key, _ in found for chart in key.charts])
@@ -115,11 +115,11 @@ def read_answers(
         answer = np.array([_VALUES.get(it, np.nan) for it in as_drawn])
         waves.append(key.wave(table.ids, answer, np.array(as_drawn) != "blank"))
     beside = keys_in([*folders, *(sheet.parent for sheet in sheets)])
-    cohort, used = beside and fingerprint(table.ids, labelled), [key for key, _ in found]
+    used = [key for key, _ in found]
     notices = [
         f"No sheet of the wave {path} is among --reviewed, so any answers to it do not count."
         for path, key in beside.items()
-        if key.cohort == cohort and key not in used
+        if key not in used and key.cohort == cohort.fingerprint
     ]
     notices += (
         f"{sheet} has no answer. If its page was used, give the file that the page saved."

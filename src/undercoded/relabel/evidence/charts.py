@@ -19,7 +19,7 @@ _CHARTS_A_STRATUM = 6
 _EVEN_SHARE = 0.25  # Of the unlabelled patients' charts, spread without regard to the model.
 _SHARES, _BEST_AUC = (0.02, 0.5), 0.97  # A design that banks on more is brittle.
 _COMMON_SHARES = (0.05, 0.1, 0.2, 0.4)
-_KEPT = 0.7
+_KEPT = 0.7  # Of the AUC above a half: the disease is often harder to rank than the code.
 _LIGHTEST = 0.1  # No patient is drawn as if a survey's weight were less.
 
 
@@ -86,13 +86,13 @@ class Design(NamedTuple):
     """`chance` has, for a patient who was read, what it would be for an unread look-alike.
 
     `pools` are the open patients of each part that is sampled on its own, with how many are drawn.
-    `variances` are a first wave's, of the hidden share under each plausible level.
+    `ranked` are the uncoded and untested, by rising probability.
     """
 
     chance: Floats
     stratum: Ints
     pools: list[tuple[Ints, int]]
-    variances: Floats | None
+    ranked: Ints
 
 
 def draw_charts(
@@ -142,11 +142,12 @@ def draw_wave(frame: Frame, charts: int, coded_charts: int | None, seed: Seed) -
     if read := sum(outlook.read):  # One seed will do for every wave.
         rng = np.random.default_rng([read, int(rng.integers(2**63))])
     coded = _coded_charts(outlook, charts, coded_charts)
-    chance, stratum, pools, variances = design(frame, charts - coded, coded, rng)
+    chance, stratum, pools, ranked = design(frame, charts - coded, coded, rng)
     rows = np.concatenate(
         [_drawn(members, count, chance[members], rng) for members, count in pools]
     )
-    firsts = [None] if variances is None else (WIDTH * np.sqrt(variances)).tolist()
+    is_first = not read and charts > coded
+    firsts = _first_widths(frame, ranked, chance, charts - coded) if is_first else [None]
     hidden, cases = zip(*(outlook.widths(charts - coded, coded, it) for it in firsts), strict=True)
     widths = (min(hidden), max(hidden)), (min(cases), max(cases))
     return ChartSample(rng.permutation(rows), stratum, chance * frame.is_open, *widths)
@@ -164,10 +165,12 @@ def design(frame: Frame, uncoded: int, coded: int, rng: np.random.Generator) -> 
     ranked = rng.permutation(np.flatnonzero(~frame.labelled & ~frame.is_tested))
     ranked = ranked[stable_order(frame.probability[ranked])]
     if not uncoded:
-        return Design(chance, stratum, pools, None)
+        return Design(chance, stratum, pools, ranked)
     risk, among, is_first = frame.probability[ranked], is_open[ranked], not frame.is_read.any()
-    variances = _variances(risk, frame.plausible_shares, frame.auc) if is_first else None
-    doubt = np.sqrt(risk * (1 - risk) + 1e-12 if variances is None else variances.mean(0))
+    if is_first:
+        doubt = np.sqrt(_variances(risk, frame.plausible_shares, frame.auc).mean(0))
+    else:
+        doubt = np.sqrt(risk * (1 - risk) + 1e-12)
     doubt, even = (it / it[among].sum() for it in (doubt * pull[ranked], pull[ranked]))
     chance[ranked] = _capped((1 - _EVEN_SHARE) * doubt + _EVEN_SHARE * even, among, uncoded)
 
@@ -178,13 +181,17 @@ def design(frame: Frame, uncoded: int, coded: int, rng: np.random.Generator) -> 
         if is_stratified:
             chance[members] = count / max(members.size, 1)
     pools += bands if is_stratified else [(ranked[among], uncoded)]
-    if variances is not None:
-        if frame.auc:  # The disease is often harder to rank than the code.
-            weaker = _variances(risk, frame.plausible_shares, 0.5 + _KEPT * (frame.auc - 0.5))
-            variances = np.r_[variances, weaker]
-        shares = frame.weight[ranked] / frame.weight[~frame.labelled].sum()
-        variances = variances @ (shares**2 * (1 / chance[ranked] - 1)) * for_fitting(uncoded)
-    return Design(chance, stratum, pools, variances)
+    return Design(chance, stratum, pools, ranked)
+
+
+def _first_widths(frame: Frame, ranked: Ints, chance: Floats, charts: int) -> list[float]:
+    """Those to expect of the hidden share after a first wave, under each plausible level."""
+    aucs = [frame.auc, 0.5 + _KEPT * (frame.auc - 0.5)] if frame.auc else [frame.auc]
+    risk = frame.probability[ranked]
+    variances = np.vstack([_variances(risk, frame.plausible_shares, it) for it in aucs])
+    shares = frame.weight[ranked] / frame.weight[~frame.labelled].sum()
+    in_all = variances @ (shares**2 * (1 / chance[ranked] - 1)) * for_fitting(charts)
+    return list(map(float, WIDTH * np.sqrt(in_all)))
 
 
 def shares_above(at_random: float) -> list[float]:

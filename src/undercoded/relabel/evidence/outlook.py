@@ -43,6 +43,11 @@ class Outlook(NamedTuple):
     unread: tuple[int, int]
     coded_share: float
 
+    @property
+    def planned(self) -> tuple[int, int]:
+        """The unread whom `charts_for` counts on. Codes that were taken as true so far stay so."""
+        return self.unread[0], self.unread[1] * bool(self.read[1])
+
     def widths(self, uncoded: int, coded: int, first: float | None = None) -> Pair:
         """Of the hidden share and the prevalence, after so many more charts of each side.
 
@@ -75,16 +80,13 @@ class Outlook(NamedTuple):
         return int(min(counts, key=lambda coded: self.widths(charts - coded, coded)[1]))
 
     def charts_for(self, width: float) -> int | None:
-        """The further charts that would bring the prevalence's interval to `width`, if any would.
-
-        Codes that were taken as true so far stay so.
-        """
+        """The further charts that bring the prevalence's interval to `width`, if any would."""
 
         def is_enough(charts: int) -> bool:
             coded = self.coded_charts(charts) if self.read[1] else 0
             return self.widths(charts - coded, coded)[1] <= width
 
-        counts = range(self.unread[0] + self.unread[1] * bool(self.read[1]) + 1)
+        counts = range(sum(self.planned) + 1)
         return found if (found := bisect_left(counts, True, key=is_enough)) in counts else None
 
     def _narrowed(self, side: int, more: int, power: float) -> float:

@@ -69,11 +69,11 @@ def tally_sample(
     return Tally(totals_in(cell, weight), np.array(cases), np.stack(draws, -1), error)
 
 
-def stand_ins(sample: Sample, weight: Floats) -> tuple[Ints, Floats]:
-    """The answers that speak for patients without one, and for how many each."""
+def speakers(sample: Sample, weight: Floats, among: Bools | bool = True) -> tuple[Ints, Floats]:
+    """The answers that speak for the unanswered `among` the patients, and for how many each."""
     is_open = np.isnan(sample.answer)
-    rest = weight[is_open].sum()
-    rows = np.flatnonzero(~is_open & (sample.chance < 1) & (weight > 0) & (rest > 0))
+    rest = weight[is_open & among].sum()
+    rows = np.flatnonzero(among & ~is_open & (sample.chance < 1) & (weight > 0) & (rest > 0))
     others = 1 / sample.chance[rows] - 1
     return rows, others * rest / max(weight[rows] @ others, 1e-300)
 
@@ -91,7 +91,7 @@ def _count(sample: Sample, weight: Floats, rng: np.random.Generator) -> _Count:
     if not rest.any():
         return _Count(known, np.full((hunches.shape[1], _DRAWS), known), outcome)
 
-    rows, others = stand_ins(sample, weight)
+    rows, others = speakers(sample, weight)
     seen, own, noise = answer[rows], weight[rows], 0.0
     if rows.size:
         odds = odds + shift_to_share(odds[rows], own * others @ seen / rest.sum(), own * others)

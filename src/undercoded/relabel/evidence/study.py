@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy.special import ndtri
 
 from undercoded.compute.arrays import Bools, Floats, Ints
 from undercoded.errors import UndercodedError
@@ -13,6 +12,7 @@ from undercoded.relabel.limits import MOST_EXPOSURE_LEVELS, MOST_STUDY_TERMS
 from undercoded.table.categories import is_no_result
 from undercoded.table.features import Column, Features
 from undercoded.table.labels import as_numbers
+from undercoded.table.quantiles import rank_scores
 
 _SMALLEST_UNIT = 0.04
 _BULK = 0.35  # Of the variance.
@@ -30,8 +30,12 @@ class Variable(NamedTuple):
     values: Floats
 
     @property
+    def width(self) -> int:
+        return max(len(self.levels) - 1, 1)
+
+    @property
     def terms(self) -> Floats:
-        """(n, terms), with zeros in the gaps. A measurement is in steps of `unit`."""
+        """(n, width), with zeros in the gaps. A measurement is in steps of `unit`."""
         if self.levels:
             return np.asarray(1.0 * (self.values[:, None] == np.arange(1, len(self.levels))))
         return np.nan_to_num((self.values - np.nanmean(self.values)) / self.unit)[:, None]
@@ -40,13 +44,15 @@ class Variable(NamedTuple):
     def ranks(self) -> Floats:
         """A measurement's normal scores, on the scale of its `terms`. No skew changes these."""
         ranks = pl.Series(self.values, nan_to_null=True).rank()
-        return np.asarray(np.nan_to_num(ndtri((ranks.to_numpy() - 0.5) / ranks.count()) / 2))
+        return np.asarray(np.nan_to_num(rank_scores(ranks.to_numpy(), ranks.count()) / 2))
 
     @property
     def has_long_tail(self) -> bool:
         """Whether a straight line through this measurement hangs on one patient in a hundred."""
+        if self.levels:
+            return False
         squares = np.sort(self.terms[~np.isnan(self.values), 0] ** 2)
-        return not self.levels and squares[: -squares.size // 100].sum() < _BULK * squares.sum()
+        return bool(squares[: -squares.size // 100].sum() < _BULK * squares.sum())
 
     @property
     def unit(self) -> float:
@@ -74,10 +80,14 @@ class Study(NamedTuple):
         """What an `exposure` is adjusted for."""
         return [it for it in self.adjust if it.name != exposure.name]
 
+    def rows(self, exposure: Variable, is_counted: Bools) -> Ints:
+        """The patients who lack no value of an `exposure`'s analysis."""
+        gaps = np.isnan([it.values for it in (exposure, *self.others(exposure))])
+        return np.flatnonzero(is_counted & ~gaps.any(axis=0))
+
     def design(self, exposure: Variable, is_counted: Bools) -> tuple[Ints, Floats]:
-        """The patients who lack no value, and their terms: a constant, the exposure's, the rest."""
-        variables = exposure, *self.others(exposure)
-        rows = np.flatnonzero(is_counted & ~np.isnan([it.values for it in variables]).any(axis=0))
+        """Those `rows`, and their terms: a constant, the exposure's, and the rest."""
+        rows, variables = self.rows(exposure, is_counted), (exposure, *self.others(exposure))
         return rows, np.column_stack([np.ones(rows.size), *(it.terms[rows] for it in variables)])
 
 
@@ -95,14 +105,14 @@ def read_study(exposure: Features, adjust: Features | None, is_counted: Bools) -
                 f"The figures of an exposure are for one more unit, and column {it.name!r} varies "
                 "by far less than that; multiply it by 100 or more."
             )
-    if (terms := sum(max(len(it.levels) - 1, 1) for it in study.variables)) > MOST_STUDY_TERMS:
+    if (terms := sum(it.width for it in study.variables)) > MOST_STUDY_TERMS:
         raise UndercodedError(
             f"The exposures and the columns to adjust for make {terms:,} terms, and there may be "
             f"up to {MOST_STUDY_TERMS}; name fewer, or put their categories into groups."
         )
     for it in study.exposures:
         terms_of = study.design(it, is_counted)[1]
-        squares, own = terms_of.T @ terms_of, np.arange(1, max(len(it.levels), 2))
+        squares, own = terms_of.T @ terms_of, 1 + np.arange(it.width)
         rest = np.delete(np.delete(squares, own, axis=0), own, axis=1)
         if np.linalg.matrix_rank(squares) < np.linalg.matrix_rank(rest) + own.size:
             raise UndercodedError(

@@ -12,7 +12,7 @@ from scipy.special import expit
 
 from undercoded.compute.arrays import Bools, Floats, Ints
 from undercoded.relabel.evidence.learned import regression
-from undercoded.relabel.evidence.residuals import Sample, stand_ins
+from undercoded.relabel.evidence.residuals import Sample, speakers
 from undercoded.relabel.odds import shift_to_share
 
 # Of the t prior on a log odds ratio: too wide to matter, except where no answer speaks.
@@ -57,8 +57,8 @@ def tilt_to(sample: Sample, coded: Bools, weight: Floats, terms: Floats) -> Tilt
     slopes, covariances = np.zeros((2, width)), np.tile(1e-12 * np.eye(width), (2, 1, 1))
     scales = np.full(width, _SCALE)
     for j, side in enumerate((~coded, coded)):
-        rows, others = stand_ins(sample.take(side), weight[side])
-        if not (rows := np.flatnonzero(side)[rows]).size:
+        rows, others = speakers(sample, weight, side)
+        if not rows.size:
             continue
         power, answer, odds = weight[rows] * others, sample.answer[rows], sample.odds[rows]
         half = power.mean() / 2

@@ -11,7 +11,7 @@ from undercoded.compute.seeds import Seed, generators
 from undercoded.compute.threads import one_blas_thread
 from undercoded.errors import UndercodedError
 from undercoded.relabel.estimate import Estimate
-from undercoded.relabel.evidence.residuals import stand_ins
+from undercoded.relabel.evidence.residuals import speakers
 from undercoded.relabel.evidence.study import Study, Variable
 from undercoded.relabel.evidence.survey import simple_design
 from undercoded.relabel.evidence.tilt import tilt_to
@@ -132,8 +132,8 @@ def _targeted(fit: Fit, study: Study) -> _Outcome:
     is_open, others = np.isnan(sample.answer), np.zeros(coded.size)
     unread = np.zeros(coded.size)
     for side in ~coded, coded:
-        rows, stands_for = stand_ins(sample.take(side), fit.weight[side])
-        others[rows := np.flatnonzero(side)[rows]] = stands_for
+        rows, stands_for = speakers(sample, fit.weight, side)
+        others[rows] = stands_for
         if rows.size:  # The open are sampled as thinly as the answered whose odds are nearest.
             order, rest = rows[np.argsort(odds[rows])], side & is_open
             unread[rest] = 1 + np.interp(odds[rest], odds[order], others[order])

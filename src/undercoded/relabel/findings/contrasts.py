@@ -62,8 +62,7 @@ class Contrasts(NamedTuple):
     @property
     def _steps(self) -> Floats:
         """(contrasts, terms): what each contrast adds to a patient's terms."""
-        count = max(len(self.exposure.levels) - 1, 1)
-        return np.eye(self.terms.shape[1])[1 : 1 + count] / self.exposure.unit
+        return np.eye(self.terms.shape[1])[1 : 1 + self.exposure.width] / self.exposure.unit
 
     @property
     def _unexposed(self) -> Floats:

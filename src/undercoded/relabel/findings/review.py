@@ -68,7 +68,7 @@ def review_findings(fit: Fit, pairs: Sequence[tuple[bool, bool]]) -> ReviewFindi
         return None
     outlook, reached = fit.frame.outlook, review.prevalence.high - review.prevalence.low
     widths = _ROUND_WIDTHS[_NOTABLY * reached > _ROUND_WIDTHS][:3].tolist()
-    more = (MoreCharts(it, rounded_up(n)) for it in widths if (n := outlook.charts_for(it)))
+    more = (MoreCharts(it, _rounded_up(n)) for it in widths if (n := outlook.charts_for(it)))
     return ReviewFindings(
         answers={**answer_counts(fit)},
         sensitivity=review.sensitivity,
@@ -79,7 +79,7 @@ def review_findings(fit: Fit, pairs: Sequence[tuple[bool, bool]]) -> ReviewFindi
         can_rank=fit.model.can_rank,
         waves=len(fit.waves),
         more_charts=tuple(more),
-        agreement=agreement(np.array(pairs, bool)) if pairs else None,
+        agreement=_agreement(np.array(pairs, bool)) if pairs else None,
     )
 
 
@@ -91,13 +91,13 @@ def answer_counts(fit: Fit) -> dict[str, int]:
     return {"charts": drawn.size} | {it: int(n.sum()) for it, n in zip(KINDS, kinds, strict=True)}
 
 
-def rounded_up(charts: int) -> int:
+def _rounded_up(charts: int) -> int:
     """To tens, and to two digits."""
     step = max(10 ** (len(str(charts)) - 2), 10)
     return int(-(-charts // step) * step)
 
 
-def agreement(pairs: Bools) -> Agreement:
+def _agreement(pairs: Bools) -> Agreement:
     """From (charts, 2) answers. The intervals are Jeffreys', over the four kinds of pair."""
 
     def figures(table: Floats) -> Floats:

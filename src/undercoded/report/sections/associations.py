@@ -36,6 +36,12 @@ def name_of(found: Association) -> str:
     return f"{found.exposure}: {found.level} against {found.reference}"
 
 
+def adjustment(found: Association) -> str:
+    names = wording.listed(found.adjusted_for)
+    whom = f"{wording.count(found.patients)} patients" if found.patients else "those without a gap"
+    return f"Adjusted for {names}, in {whom}" if names else f"Not adjusted, in {whom}"
+
+
 def caveats(found: tuple[Association, ...]) -> list[str]:
     return list(dict.fromkeys(said for it in found for said in it.caveats))
 
@@ -64,7 +70,7 @@ def _disclose(
     before = withheld_groups(columns, labelled, threshold)[0] if columns else []
     for exposure in study.exposures:
         own = [it for it in rows if it.exposure == exposure.name]
-        counted, level = study.design(exposure, fit.weight > 0)[0], _levels(exposure)
+        counted, level = study.rows(exposure, fit.weight > 0), _levels(exposure)
         is_left_out = np.bincount(counted, minlength=labelled.size) == 0
         cell = np.where(is_left_out, 0, 2 * level + 2) + labelled
         people = [threshold.people(cell == j) for j in range(cell.max() + 1)]
